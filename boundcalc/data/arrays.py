@@ -303,9 +303,9 @@ def _others(nested: object, place: tuple[int, ...]) -> Iterator[tuple[tuple[int,
 
 def _refuse_non_finite(array: Array, argument: str) -> None:
     flat = array.reshape(-1)
-    with np.errstate(all="ignore"):
-        if np.isfinite(flat @ flat):  # one pass, and no temporary of the array's size
-            return
+    # One pass with no temporary. Not by BLAS, whose threads would then spin on the other cores.
+    if math.isfinite(np.einsum("i->", flat)):
+        return
     bad = np.flatnonzero(~np.isfinite(flat))
     if len(bad):
         kind = "NaN" if np.isnan(flat[bad[0]]) else "infinity, or a number too large for a float,"

@@ -328,10 +328,11 @@ def _(node: RKHS, restriction: Restriction, builder: Builder) -> SupOracle:
         spectral = SpectralBall(node, gram.block(slice(None), slice(None)), restriction.sample)
         return SumOracle([(value_of(node.radius), spectral)])
     ball = kernel_ball(gram, builder.kind, builder.n_jobs)
-    some = slice(None, None, gram.n // 16 + 1)
-    builder.seen[restriction] = lambda: (
-        [gram.matrix] if gram.matrix is not None else [coarse(gram.block(some, slice(None)))]
-    )
+    if callable(node.kernel):
+        some = slice(None, None, gram.n // 16 + 1)
+        builder.seen[restriction] = lambda: [coarse(gram.block(some, slice(None)))]
+    elif node.table is not None:  # otherwise the matrix is the sample
+        builder.seen[restriction] = lambda: [gram.matrix]
     if node.kernel_bound is not None:
         restriction.check()  # cheap now that the kernel has been factored
     return SumOracle([(value_of(node.radius), ball)])

@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from boundcalc.data.arrays import Array
-from boundcalc.numeric.compiled import LANES, Int8s, Steps, Tiles, Words
+from boundcalc.numeric.compiled import LANES, Float32s, Int8s, Steps, Words
 
 # What an oracle is prepared for. "given" is any real vectors, worked in float64 throughout.
 Kind: TypeAlias = Literal["rademacher", "gaussian", "given"]
@@ -47,7 +47,7 @@ class Noise:
     def _times(self, vector: Array) -> Array:
         return self.values @ vector
 
-    def tiles(self) -> Tiles:
+    def tiles(self) -> Float32s:
         """For each 32 draws, a row per point; the points are padded to a multiple of 32."""
         tiles = np.zeros((-(-self.draws // LANES), self.n + -self.n % 32, LANES), np.float32)
         for tile, batch in zip(tiles, self.batches(LANES), strict=True):
@@ -84,23 +84,14 @@ class PackedSigns(Noise):
         return unpacked(self.words.T, self.n)
 
     def by_point(self) -> Steps:
-        from boundcalc.numeric.compiled.products import bits_by_point
+        from boundcalc.numeric.compiled.products import signs_by_point
 
         signs = np.empty((self.n, self.draws), np.int8)
-        bits_by_point(self.words, 1, -1, signs)
+        signs_by_point(self.words, signs)
         return signs
 
     def _times(self, vector: Array) -> Array:
         return np.einsum("ji,i->j", self.by_draw(), vector)
-
-    def tiles(self) -> Tiles:
-        """A row holds 128 draws instead, as bytes of 0 or 1."""
-        from boundcalc.numeric.compiled.products import bits_by_point
-
-        tiles = np.zeros((-(-self.draws // (4 * LANES)), self.n + -self.n % 32, LANES), np.int32)
-        for tile, batch in zip(tiles, self.batches(4 * LANES), strict=True):
-            bits_by_point(batch.words, 1, 0, tile.view(np.int8)[: self.n])
-        return tiles
 
     def batches(self, size: int) -> Iterator[PackedSigns]:
         for at in range(0, self.draws, size):

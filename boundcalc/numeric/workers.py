@@ -49,13 +49,26 @@ def spread(
     """
     # BLAS keeps to one thread meanwhile, since its rounding depends on its thread count.
     with _blas().limit(limits=1):
-        nested = threading.current_thread().name.startswith(_THREAD_NAME)
         if n_jobs != 1 and (n_jobs is not None or _joblib_configured()):
             yield from _on_joblib(function, tasks, n_jobs, threaded)
-        elif n_jobs is None and threaded and work > _WORTH_THREADS and not nested:
-            yield from _on_threads(function, tasks)
         else:
-            yield from starmap(function, tasks)
+            yield from _runner(work if n_jobs is None and threaded else 0)(function, tasks)
+
+
+def in_memory(
+    function: Callable[..., T], tasks: Iterable[tuple[object, ...]], work: float
+) -> list[T]:
+    """As `spread`, for passes over arrays that would cost more to send than to make.
+
+    The tasks stay in this process, so they may fill parts of one array. They must not call BLAS.
+    """
+    return list(_runner(work)(function, tasks))
+
+
+def _runner(work: float) -> Callable[[Callable[..., T], Iterable[tuple[object, ...]]], Iterator[T]]:
+    if work > _WORTH_THREADS and not threading.current_thread().name.startswith(_THREAD_NAME):
+        return _on_threads
+    return starmap
 
 
 def _on_joblib(

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 LANES = 32  # draws or columns that a compiled loop handles at once
+PANEL = 512  # points that are summed in float32 before the sum moves to float64
 
 Words: TypeAlias = NDArray[np.uint64]  # packed bits
 Int8s: TypeAlias = NDArray[np.int8]
@@ -20,4 +21,3 @@ Float32s: TypeAlias = NDArray[np.float32]
 Floats: TypeAlias = NDArray[np.floating]  # of either precision
 Steps: TypeAlias = NDArray[np.int8 | np.float64]  # noise: signs as bytes, or floats
 Sums: TypeAlias = NDArray[np.int32 | np.float64]  # of such noise
-Tiles: TypeAlias = NDArray[np.int32 | np.float32]  # four bytes to a lane, or one float

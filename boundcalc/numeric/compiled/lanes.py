@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import ParamSpec, TypeAlias, TypeVar
 
 import numba
+import numpy as np
 from llvmlite import ir
 from llvmlite.ir import IRBuilder, Value
 from numba import types
@@ -20,11 +21,13 @@ from numba.core.base import BaseContext
 from numba.core.datamodel import DataModelManager
 from numba.core.typing import Context, Signature
 from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import NDArray
 
 from boundcalc.numeric.compiled import LANES
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Entry = TypeVar("Entry", bound=np.generic)
 Values: TypeAlias = tuple[Value, ...]
 # What an intrinsic returns for the types of its arguments: its signature, and what emits its code.
 Code: TypeAlias = tuple[Signature, Callable[[BaseContext, IRBuilder, Signature, Values], Value]]
@@ -37,6 +40,14 @@ def compiled(function: Callable[P, T]) -> Callable[P, T]:
         return numba.njit(function, cache=True, nogil=True)
     except RuntimeError:  # neither place can be written
         return numba.njit(function, nogil=True)
+
+
+@compiled
+def aligned(size: int, dtype: type[Entry]) -> NDArray[Entry]:
+    """An empty array that starts on a cache line."""
+    buffer = np.empty(size + 64, dtype)
+    skip = (-np.int64(buffer.ctypes.data) % 64) // buffer.itemsize
+    return buffer[skip : skip + size]
 
 
 class Lanes(types.Type):
@@ -93,20 +104,57 @@ def repeat(_: Context, value: types.Number) -> Code:
     return Lanes(value)(value), build
 
 
-def _lanewise(on_integers: Binary, on_floats: Binary) -> Callable[[Lanes, Lanes], Lanes]:
+def _by_type(on_integers: Binary, on_floats: Binary) -> Binary:
+    def emit(builder: IRBuilder, a: Value, b: Value) -> Value:
+        return (on_integers if isinstance(a.type.element, ir.IntType) else on_floats)(builder, a, b)
+
+    return emit
+
+
+def _chooser(comparison: str) -> Binary:
+    return _by_type(
+        lambda builder, a, b: builder.select(builder.icmp_signed(comparison, a, b), a, b),
+        lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), a, b),
+    )
+
+
+def _lanewise(emit: Binary) -> Callable[[Lanes, Lanes], Lanes]:
     @intrinsic
     def operation(_: Context, a: Lanes, b: Lanes) -> Code:
-        emit = on_floats if isinstance(a.dtype, types.Float) else on_integers
         return a(a, a), lambda context, builder, _, values: emit(builder, *values)
 
     return operation
 
 
-def _chooser(comparison: str) -> Callable[[Lanes, Lanes], Lanes]:
-    return _lanewise(
-        lambda builder, a, b: builder.select(builder.icmp_signed(comparison, a, b), a, b),
-        lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), a, b),
-    )
+def _reduction(emit: Binary) -> Callable[[Lanes], float]:
+    """Combines the two halves until one lane is left, in the same order on any processor."""
+
+    def build(context: BaseContext, builder: IRBuilder, _: Signature, values: Values) -> Value:
+        (vector,), index = values, ir.IntType(32)
+        while half := vector.type.count // 2:
+            places = (ir.VectorType(index, half)([*range(at, at + half)]) for at in (0, half))
+            vector = emit(builder, *(builder.shuffle_vector(vector, vector, x) for x in places))
+        return builder.extract_element(vector, index(0))
+
+    @intrinsic
+    def operation(_: Context, vector: Lanes) -> Code:
+        return vector.dtype(vector), build
+
+    return operation
+
+
+def _mask(comparison: str) -> Callable[[Lanes, Lanes], int]:
+    """Bit i is set where lane i of two vectors of integers compares so."""
+
+    def build(context: BaseContext, builder: IRBuilder, _: Signature, values: Values) -> Value:
+        bits = builder.bitcast(builder.icmp_signed(comparison, *values), ir.IntType(LANES))
+        return builder.zext(bits, ir.IntType(64))
+
+    @intrinsic
+    def operation(_: Context, a: Lanes, b: Lanes) -> Code:
+        return types.int64(a, a), build
+
+    return operation
 
 
 def _define(symbol: Callable[..., object], operation: Callable[[Lanes, Lanes], Lanes]) -> None:
@@ -118,46 +166,38 @@ def _define(symbol: Callable[..., object], operation: Callable[[Lanes, Lanes], L
         return apply if isinstance(a, Lanes) else None
 
 
-larger, smaller = _chooser(">"), _chooser("<")
-_define(operator.add, _lanewise(IRBuilder.add, IRBuilder.fadd))
-_define(operator.sub, _lanewise(IRBuilder.sub, IRBuilder.fsub))
-_define(operator.mul, _lanewise(IRBuilder.mul, IRBuilder.fmul))
-_define(operator.and_, _lanewise(IRBuilder.and_, IRBuilder.and_))  # of integers
+_ADD, _LARGER, _SMALLER = _by_type(IRBuilder.add, IRBuilder.fadd), _chooser(">"), _chooser("<")
+larger, smaller = _lanewise(_LARGER), _lanewise(_SMALLER)
+greatest, least, summed = _reduction(_LARGER), _reduction(_SMALLER), _reduction(_ADD)
+below, equal = _mask("<"), _mask("==")
+_define(operator.add, _lanewise(_ADD))
+_define(operator.sub, _lanewise(_by_type(IRBuilder.sub, IRBuilder.fsub)))
+_define(operator.mul, _lanewise(_by_type(IRBuilder.mul, IRBuilder.fmul)))
+_define(operator.and_, _lanewise(IRBuilder.and_))
+_define(operator.xor, _lanewise(IRBuilder.xor))
 
 
 @intrinsic
 def doubles(_: Context, vector: Lanes) -> Code:
-    """Lanes of integers or of float64, as float64."""
+    """Lanes of any type as float64."""
+    widen = IRBuilder.fpext if isinstance(vector.dtype, types.Float) else IRBuilder.sitofp
 
     def build(context: BaseContext, builder: IRBuilder, call: Signature, values: Values) -> Value:
-        if vector.dtype == types.float64:
-            return values[0]
-        return builder.sitofp(values[0], context.get_value_type(call.return_type))
+        return widen(builder, values[0], context.get_value_type(call.return_type))
 
     return Lanes(types.float64)(vector), build
 
 
 @intrinsic
-def greatest(_: Context, vector: Lanes) -> Code:
-    """The greatest lane of a vector of int32."""
+def ones_at(_: Context, mask: types.Integer) -> Code:
+    """Lanes of int32 that hold the bits of a mask."""
 
-    def build(context: BaseContext, builder: IRBuilder, _: Signature, values: Values) -> Value:
-        shape = ir.FunctionType(ir.IntType(32), [values[0].type])
-        name = f"llvm.vector.reduce.smax.v{LANES}i32"
-        return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), values)
+    def build(context: BaseContext, builder: IRBuilder, call: Signature, values: Values) -> Value:
+        bits = builder.trunc(values[0], ir.IntType(LANES))
+        flags = builder.bitcast(bits, ir.VectorType(ir.IntType(1), LANES))
+        return builder.zext(flags, context.get_value_type(call.return_type))
 
-    return types.int32(Lanes(types.int32)), build
-
-
-@intrinsic
-def below(_: Context, a: Lanes, b: Lanes) -> Code:
-    """A mask with bit i set where lane i of `a` is less than that of `b`, for integers."""
-
-    def build(context: BaseContext, builder: IRBuilder, _: Signature, values: Values) -> Value:
-        bits = builder.bitcast(builder.icmp_signed("<", *values), ir.IntType(LANES))
-        return builder.zext(bits, ir.IntType(64))
-
-    return types.int64(a, a), build
+    return Lanes(types.int32)(types.int64), build
 
 
 @intrinsic
@@ -170,3 +210,14 @@ def lowest_bit(_: Context, mask: types.Integer) -> Code:
 @intrinsic
 def bit_count(_: Context, word: types.Integer) -> Code:
     return types.int64(types.uint64), lambda context, builder, _, values: builder.ctpop(*values)
+
+
+@intrinsic
+def bit_counts(_: Context, words: Lanes) -> Code:
+    """The number of set bits in each lane of 64."""
+
+    def build(context: BaseContext, builder: IRBuilder, _: Signature, values: Values) -> Value:
+        shape, name = ir.FunctionType(values[0].type, [values[0].type]), f"llvm.ctpop.v{LANES}i64"
+        return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), values)
+
+    return words(words), build

@@ -6,34 +6,46 @@ Bit i of `words[w, j]` is the sign of point 64·w + i in draw j: 1 for +1, 0 for
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import NDArray
 
 from boundcalc.data.arrays import Array
-from boundcalc.numeric.compiled import (
-    LANES,
-    Float32s,
-    Int8s,
-    Int32s,
-    Int64s,
-    Steps,
-    Sums,
-    Tiles,
-    Words,
+from boundcalc.numeric.compiled import LANES, PANEL, Float32s, Int8s, Int32s, Int64s, Steps, Words
+from boundcalc.numeric.compiled.lanes import (
+    Lanes,
+    aligned,
+    bit_counts,
+    compiled,
+    doubles,
+    greatest,
+    larger,
+    least,
+    load,
+    repeat,
+    smaller,
+    store,
+    summed,
 )
-from boundcalc.numeric.compiled.lanes import Lanes, compiled, doubles, load, repeat, store
+
+_DRAWS = 512  # that share one filling of the tables; their running sums stay in the cache
 
 
 @compiled
 def tiled(
-    matrix: Array, centre: Array, scale: float, tiles: Float32s, starts: Int64s, squares: Array
+    matrix: Array,
+    centre: Array,
+    scale: float,
+    low: int,
+    high: int,
+    tiles: Float32s,
+    starts: Int64s,
+    squares: Array,
 ) -> None:
-    """Put (matrix − centre)·scale in `tiles[t, i]`, 32 columns each, and sum its squares.
+    """Put (matrix − centre)·scale in `tiles[low:high]`, 32 columns each, and sum its squares.
 
     `starts[t]` skips the tile's leading zeros, which are half of a triangular matrix.
     """
     n, width = matrix.shape
     for start in range(0, n, 64):
-        for tile in range(len(tiles)):
+        for tile in range(low, min(high, len(tiles))):
             first = tile * LANES
             sums = squares[first : first + LANES]
             for i in range(start, min(start + 64, n)):
@@ -47,75 +59,102 @@ def tiled(
 
 
 @compiled
-def _pair(tile: Tiles, at: int, bits: int, mirror: Lanes) -> Lanes:
-    a, b = load(tile, at), load(tile, at + LANES)
-    return (a if bits & 1 else mirror - a) + (b if bits & 2 else mirror - b)
+def _pair(tile: Float32s, at: int, bits: int) -> Lanes:
+    a, b, zero = load(tile, at), load(tile, at + LANES), repeat(np.float32(0))
+    return (a if bits & 1 else zero - a) + (b if bits & 2 else zero - b)
 
 
 @compiled
-def _fill_tables(tile: Tiles, point: int, mirror: Lanes, tables: Tiles) -> None:
+def _fill_tables(tile: Float32s, point: int, tables: Float32s) -> None:
     """For 8 groups of 4 points, the 16 signed sums of the group's rows."""
     for group in range(8):
         at = (point + 4 * group) * LANES
         for bits in range(16):
-            total = _pair(tile, at, bits, mirror) + _pair(tile, at + 2 * LANES, bits >> 2, mirror)
+            total = _pair(tile, at, bits) + _pair(tile, at + 2 * LANES, bits >> 2)
             store(tables, (16 * group + bits) * LANES, total)
 
 
 @compiled
-def _two_groups(tables: Tiles, word: np.int64, group: int) -> Lanes:
+def _two_groups(tables: Float32s, word: np.int64, group: int) -> Lanes:
     bits = word >> (4 * group)
     first = load(tables, (16 * group + (bits & 15)) * LANES)
     return first + load(tables, (16 * group + 16 + ((bits >> 4) & 15)) * LANES)
 
 
 @compiled
-def _aligned(size: int) -> Float32s:
-    """Zeros that start on a cache line."""
-    buffer = np.zeros(size + 16, np.float32)
-    skip = (-np.int64(buffer.ctypes.data) % 64) // 4
-    return buffer[skip : skip + size]
+def _panel_sums(
+    words: Words, draws: slice, tile: Float32s, first: int, tables: Float32s, sums: Float32s
+) -> None:
+    """The signed sums of one panel of a tile's rows, for some of the draws."""
+    for point in range(first, min(first + PANEL, len(tile)), 32):
+        _fill_tables(tile, point, tables)
+        row, shift = words[point // 64][draws], point % 64
+        for j in range(len(row)):
+            word = np.int64(row[j]) >> shift
+            low = _two_groups(tables, word, 0) + _two_groups(tables, word, 2)
+            total = low + (_two_groups(tables, word, 4) + _two_groups(tables, word, 6))
+            store(sums, j * LANES, total if point == first else total + load(sums, j * LANES))
 
 
 @compiled
-def signed_sums(
-    words: Words,
-    tiles: Tiles,
-    starts: Int64s,
-    mirror: NDArray[np.uint8 | np.float32],
-    panel: int,
-    out: Sums,
-) -> None:
-    """Add bits × matrix to `out[t, j]` by table look-up, so that one addition serves four points.
+def signed_sums(words: Words, tiles: Float32s, starts: Int64s, columns: int, out: Array) -> Array:
+    """Signs × matrix by table look-up, so that one addition serves four points.
 
-    A set bit adds the point's row, and a clear bit adds `mirror` minus that row. `mirror` fills
-    one lane: a float32 zero gives signed sums; four bytes of 1 count the agreements with rows of
-    128 bytes that are 0 or 1. Sums move to the wider `out` after each `panel` of points. Tile t
-    is skipped before point `starts[t]`. All counts of points are multiples of 32.
+    It returns each draw's greatest entry, least entry and sum of squares. The product itself goes
+    to `out`, if that has rows, with the tiles' padding after its `columns`. Sums move to float64
+    after each panel. Tile t is 0 before point `starts[t]`. Counts of points are multiples of 32.
     """
     draws, n = words.shape[1], tiles.shape[1]
-    tables = _aligned(128 * LANES).view(tiles.dtype)
-    partial = _aligned(draws * LANES).view(tiles.dtype)
-    readout, mirrors = partial.view(mirror.dtype), repeat(mirror.view(tiles.dtype)[0])
+    tables, sums = aligned(128 * LANES, np.float32), aligned(_DRAWS * LANES, np.float32)
+    totals, padding = aligned(_DRAWS * LANES * (n > PANEL), np.float64), np.empty(LANES)
+    summary = np.zeros((3, draws))
+    summary[0], summary[1] = -np.inf, np.inf
     for t in range(len(tiles)):
-        total = out[t].reshape(-1)
-        for first in range(starts[t], n, panel):
-            for point in range(first, min(first + panel, n), 32):
-                _fill_tables(tiles[t], point, mirrors, tables)
-                row, shift = words[point // 64], point % 64
-                for j in range(draws):
-                    word = np.int64(row[j]) >> shift
-                    low = _two_groups(tables, word, 0) + _two_groups(tables, word, 2)
-                    high = _two_groups(tables, word, 4) + _two_groups(tables, word, 6)
-                    store(partial, j * LANES, load(partial, j * LANES) + (low + high))
-            for k in range(len(total)):
-                total[k] += readout[k]
-            partial[:] = 0
+        for lane in range(LANES):
+            padding[lane] = 0 if t * LANES + lane < columns else np.inf
+        start, idle = min(starts[t], n - 32), load(padding, 0)
+        for at in range(0, draws, _DRAWS):
+            for first in range(start, n, PANEL):
+                _panel_sums(words, slice(at, at + _DRAWS), tiles[t], first, tables, sums)
+                for k in range(min(_DRAWS, draws - at)):
+                    total, j = doubles(load(sums, k * LANES)), np.uint64(at + k)
+                    if first > start:
+                        total = total + load(totals, k * LANES)
+                    if first + PANEL < n:
+                        store(totals, k * LANES, total)
+                        continue
+                    summary[0, j] = max(summary[0, j], greatest(total - idle))
+                    summary[1, j] = min(summary[1, j], least(total + idle))
+                    summary[2, j] += summed(total * total)
+                    if len(out):
+                        store(out, ((at + k) * len(tiles) + t) * LANES, total)
+    return summary
 
 
 @compiled
-def bits_by_point(words: Words, on: int, off: int, out: Int8s) -> None:
-    """Unpack to one row per point and one byte per draw, `on` for a set bit and else `off`."""
+def extreme_distances(words: Words, patterns: Words) -> Words:
+    """Each draw's least and greatest Hamming distance to a row of `patterns`."""
+    count, draws = words.shape
+    found = np.empty((2, draws + -draws % LANES), np.uint64)
+    some, zero = aligned(count * LANES, np.uint64).reshape(count, LANES), repeat(np.uint64(0))
+    for at in range(0, draws, LANES):
+        for w in range(count):
+            for j in range(min(LANES, draws - at)):
+                some[w, j] = words[w, at + j]
+        low, high = repeat(np.uint64(64 * count)), zero
+        for f in range(len(patterns)):
+            distance = zero
+            for w in range(count):
+                distance = distance + bit_counts(load(some, w * LANES) ^ repeat(patterns[f, w]))
+            low, high = smaller(low, distance), larger(high, distance)
+        store(found[0], at, low)
+        store(found[1], at, high)
+    return found[:, :draws]
+
+
+@compiled
+def signs_by_point(words: Words, out: Int8s) -> None:
+    """Unpack to one row per point and one byte per draw."""
     octets = np.empty(words.shape[1], np.uint8)
     for byte in range((len(out) + 7) // 8):
         source = words[byte // 8]
@@ -124,7 +163,7 @@ def bits_by_point(words: Words, on: int, off: int, out: Int8s) -> None:
         for i in range(8 * byte, min(8 * byte + 8, len(out))):
             mask, row = np.uint8(1 << (i % 8)), out[i]
             for j in range(len(octets)):
-                row[j] = np.int8(on) if np.uint8(octets[j] & mask) else np.int8(off)
+                row[j] = np.int8(1) if np.uint8(octets[j] & mask) else np.int8(-1)
 
 
 @compiled

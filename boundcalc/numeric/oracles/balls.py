@@ -130,8 +130,14 @@ class BallOracle(ProductOracle):
             self.moments = moments._replace(rms=moments.rms * self.unit)
 
     def sup(self, noise: Noise, *parts: Suprema) -> Suprema:
-        high = dual_norms(self.product(noise), self.q, self.sparsity) * self.unit
-        return high, high
+        if self.q == math.inf:
+            high, low = self.product.extremes(noise)
+            norms = np.maximum(high, -low, dtype=np.float64)
+        elif self.q == 2 and self.sparsity is None:
+            norms = np.sqrt(self.product.squares(noise))
+        else:
+            norms = dual_norms(self.product(noise), self.q, self.sparsity)
+        return (norms * self.unit,) * 2
 
     def known(self, kind: Kind) -> tuple[float, float]:
         """For q ≤ 2, Jensen's inequality bounds the mean by the ℓq norm of the columns' norms."""

@@ -10,31 +10,26 @@ import numpy as np
 
 from boundcalc.data.arrays import Array, Matrix
 from boundcalc.data.sample import OnArrays, Sample, Table, finite_summary
-from boundcalc.data.statistics import norm
-from boundcalc.numeric.compiled import LANES, Sums, Words
-from boundcalc.numeric.noise import Kind, Noise, unpacked, word_count
+from boundcalc.data.statistics import norm, spans
+from boundcalc.numeric.compiled import LANES, Words
+from boundcalc.numeric.noise import Kind, Noise, PackedSigns, unpacked, word_count
 from boundcalc.numeric.oracles import base
 from boundcalc.numeric.oracles.balls import one_hot
 from boundcalc.numeric.oracles.base import Maximisers, Parameters, SupOracle, Suprema
 from boundcalc.numeric.oracles.composite import in_range
-from boundcalc.numeric.oracles.projection import (
-    FLOAT_MIRROR,
-    PANEL,
-    TABLE_PRECISION,
-    ProductOracle,
-    projection,
-)
+from boundcalc.numeric.oracles.projection import TABLE_PRECISION, ProductOracle, projection
+from boundcalc.numeric.workers import in_memory
 from boundcalc.rounding import UNIT, times, unit_for, up
 
-_SMALL = 2**15  # entries up to which one matrix product beats packing bits
+# Entries up to which packing bits does not pay. Stored counts depend on the figure for normals.
+_SMALL = {"rademacher": 2**12, "gaussian": 2**15, "given": math.inf}
 _ROWS = 512  # functions whose running sums stay in cache together
-_BYTE_MIRROR = np.ones(4, np.uint8)
-_BYTE_PANEL = 224  # so that a count of agreements fits a byte
+_STRIP = 2**20  # entries of a table that are summarised together
 
 
 def finite(rows: Array, kind: Kind) -> SupOracle:
     """The oracle for the rows of a matrix."""
-    if rows.size > _SMALL and kind != "given":
+    if rows.size > _SMALL[kind]:
         from boundcalc.numeric.compiled.products import pack_two_values
 
         first = rows[0, 0]
@@ -78,6 +73,15 @@ class ListedOracle(SupOracle):
         return parts[0]
 
 
+def _find_centre(rows: Array, centre: Array, envelope: Array) -> None:
+    """Each column's mean, and the greatest distance from it."""
+    low, high = rows.min(axis=0), rows.max(axis=0)
+    mean = np.einsum("i,ij->j", np.full(len(rows), 1 / len(rows)), rows)
+    np.minimum(np.maximum(mean, low), high, out=centre)
+    with np.errstate(over="ignore"):
+        envelope[:] = np.maximum(high - centre, centre - low) * (1 + 2 * UNIT)
+
+
 class TableOracle(ProductOracle):
     """Real values, about their mean; θ weighs the rows. `functions` give them on new points."""
 
@@ -85,18 +89,18 @@ class TableOracle(ProductOracle):
 
     def __init__(self, rows: Array, kind: Kind, functions: Sequence[OnArrays | Table] = ()) -> None:
         self.size, self.matrix, self.functions = len(rows), rows.T, functions
-        low, high = rows.min(axis=0), rows.max(axis=0)
-        self.centre = np.clip(np.full(self.size, 1 / self.size) @ rows, low, high)
-        self.envelope = np.maximum(high - self.centre, self.centre - low) * (1 + 2 * UNIT)
+        self.centre, self.envelope = np.empty((2, rows.shape[1]))
+        strips = spans(rows.shape[1], max(_STRIP // self.size, 1024))
+        tasks = ((rows[:, at], self.centre[at], self.envelope[at]) for at in strips)
+        in_memory(_find_centre, tasks, 1.5 * rows.size)
         self.unit = unit_for(float(self.envelope.max()))
         self.use(projection(rows.T, kind, self.unit, self.centre))
         self.radius = times(up(self.product.norms.max(), self.n), self.unit)
         self.error = times(self.product.precision, self.radius)
 
     def sup(self, noise: Noise, *parts: Suprema) -> Suprema:
-        sums = self.product(noise)
-        unit = np.float64(self.unit)
-        return sums.max(axis=1) * unit, sums.min(axis=1) * -unit
+        (high, low), unit = self.product.extremes(noise), np.float64(self.unit)
+        return high * unit, low * -unit
 
     def known(self, kind: Kind) -> tuple[float, float]:
         return 0.0, _massart(self.radius, self.size)
@@ -132,48 +136,48 @@ class ConstantOracle(TableOracle):
 class PatternOracle(base.BoundedOracle):
     """±1 values, packed like signs: a set bit is +1.
 
-    The bits select precomputed sums of the noise, so no product is formed.
+    No product is formed. Against signs the Hamming distance decides, and otherwise the bits select
+    precomputed sums of the noise.
     """
 
     method = "the best of the packed sign patterns"
 
     def __init__(self, packed: Words, n: int, kind: Kind) -> None:
         super().__init__(n, 0)
-        self.size, self.kind = len(packed), kind
-        self.blocks = [packed[at : at + _ROWS].T.copy() for at in range(0, len(packed), _ROWS)]
+        self.size, self.kind, self.packed = len(packed), kind, packed
         farthest = np.bitwise_count(packed ^ packed[0]).sum(axis=1).max()
         if 8 * farthest < n:  # the functions are close to one another
             self.centre = unpacked(packed[:1], n)[0].astype(np.float64)
             self.radius, self.envelope = up(2 * math.sqrt(farthest)), 2.0
         rounding = {"rademacher": 0.0, "gaussian": TABLE_PRECISION, "given": n * UNIT}[kind]
         self.error = times(rounding + n * UNIT, norm(2.0, n))
-        self.cost = self.size * (n / (500 if kind == "rademacher" else 100) + 0.5) + n / 4
-        self.width, self.batch = n // 8 + _ROWS, 4 * LANES if kind == "rademacher" else LANES
+        per_row = n / 800 + 0.2 if kind == "rademacher" else n / 100 + 0.5
+        self.cost, self.width, self.batch = self.size * per_row + n / 4, n // 8 + _ROWS, LANES
 
     def sup(self, noise: Noise, *parts: Suprema) -> Suprema:
         high, low = np.full(noise.draws, -np.inf), np.full(noise.draws, np.inf)
         for sums in self._sums(noise):
             high, low = np.maximum(high, sums.max(axis=0)), np.minimum(low, sums.min(axis=0))
-        if self.kind == "rademacher":  # these count agreements, the padding included
-            high, low = (2 * x - 2 * (-self.n % 32) - self.n for x in (high, low))
         moved = noise.dot(self.centre)
         return high - moved, moved - low
 
-    def _sums(self, noise: Noise) -> Iterator[Sums]:
-        """For each block of functions, rows of sums (one per draw) that include its extremes."""
-        from boundcalc.numeric.compiled.products import signed_sums
+    def _sums(self, noise: Noise) -> Iterator[Array]:
+        """Rows of sums, one column per draw, that include the extremes over the functions."""
+        from boundcalc.numeric.compiled.products import extreme_distances, signed_sums
 
-        if self.kind == "given":
-            yield from (unpacked(block.T, self.n) @ noise.values.T for block in self.blocks)
+        if isinstance(noise, PackedSigns):
+            yield self.n - 2.0 * extreme_distances(noise.words, self.packed)
             return
-        signs, tiles = self.kind == "rademacher", noise.tiles()
-        mirror, panel = (_BYTE_MIRROR, _BYTE_PANEL) if signs else (FLOAT_MIRROR, PANEL)
+        blocks = (self.packed[at] for at in spans(self.size, _ROWS))
+        if self.kind == "given":
+            yield from (unpacked(block, self.n) @ noise.values.T for block in blocks)
+            return
+        tiles = noise.tiles()
         starts = np.zeros(len(tiles), np.int64)
-        for block in self.blocks:
-            shape = len(tiles), block.shape[1], LANES * len(mirror)
-            out = np.zeros(shape, np.int32 if signs else np.float64)
-            signed_sums(block, tiles, starts, mirror, panel, out)
-            yield np.stack([out.max(axis=1), out.min(axis=1)]).reshape(2, -1)[:, : noise.draws]
+        for block in blocks:
+            out = np.empty((len(block), len(tiles) * LANES))
+            signed_sums(block.T.copy(), tiles, starts, noise.draws, out)
+            yield out[:, : noise.draws]
 
     def known(self, kind: Kind) -> tuple[float, float]:
         return 0.0, _massart(self.radius, self.size)

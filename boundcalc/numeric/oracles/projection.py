@@ -9,15 +9,16 @@ import numpy as np
 
 from boundcalc.data.arrays import Array, Matrix, is_sparse
 from boundcalc.data.statistics import spans
-from boundcalc.numeric.compiled import LANES, Floats
-from boundcalc.numeric.noise import Kind, Noise, PackedSigns, word_count
+from boundcalc.numeric.compiled import LANES, PANEL, Floats
+from boundcalc.numeric.noise import Kind, Noise, PackedSigns
 from boundcalc.numeric.oracles.base import ArgmaxOracle, SupOracle
+from boundcalc.numeric.workers import in_memory
 from boundcalc.rounding import UNIT, UNIT32, up
 
-PANEL = 512  # points that the tables sum in float32 before the sum moves to float64
 TABLE_PRECISION = (8 + PANEL // 32) * UNIT32  # a cast, five additions in trees, one per word
-FLOAT_MIRROR = np.zeros(1, np.float32)
 _BLAS_PANEL = 256
+_FEW_POINTS = 64  # up to which tables are not worth loading numba for
+_TILES_PER_TASK = 8
 
 
 class Projection:
@@ -35,6 +36,16 @@ class Projection:
 
     def __call__(self, noise: Noise) -> Floats:
         raise NotImplementedError
+
+    def extremes(self, noise: Noise) -> tuple[Floats, Floats]:
+        """The greatest and the least entry of each draw's product."""
+        product = self(noise)
+        return product.max(axis=1), product.min(axis=1)
+
+    def squares(self, noise: Noise) -> Array:
+        """The sum of the squared entries of each draw's product."""
+        product = self(noise)
+        return np.einsum("ji,ji->j", product, product, dtype=np.float64)
 
     def compressed(self) -> tuple[Projection, float] | None:
         """A projection of fewer normals with the same law, up to a Euclidean error per unit ‖ξ‖."""
@@ -66,7 +77,7 @@ def projection(matrix: Matrix, kind: Kind, unit: float, centre: Array | None = N
     """The fastest way to multiply by this matrix."""
     if is_sparse(matrix):
         return _Sparse(matrix / unit)
-    if kind == "rademacher" and len(matrix) >= 256:
+    if kind == "rademacher" and len(matrix) > _FEW_POINTS:
         return _Tables(matrix, unit, np.zeros(len(matrix)) if centre is None else centre)
     return _Blas(matrix, kind, unit, centre)
 
@@ -160,19 +171,41 @@ class _Tables(Projection):
 
         self.n, columns = matrix.shape
         count = -(-columns // LANES)
-        self.tiles = np.zeros((count, 64 * word_count(self.n), LANES), np.float32)
+        self.tiles = np.zeros((count, self.n + -self.n % 32, LANES), np.float32)
         self.starts, squares = np.zeros(count, np.int64), np.zeros(columns)
         source = matrix.view()
         source.flags.writeable = False  # one compiled version serves both kinds of array
-        tiled(source, centre, 1 / unit, self.tiles, self.starts, squares)
+        tasks = (
+            (
+                source,
+                centre,
+                1 / unit,
+                first,
+                first + _TILES_PER_TASK,
+                self.tiles,
+                self.starts,
+                squares,
+            )
+            for first in range(0, count, _TILES_PER_TASK)
+        )
+        in_memory(tiled, tasks, 2.0 * matrix.size)
         self.norms = np.sqrt(squares)
-        self.cost = float((self.n - self.starts).sum()) * LANES / 100 + 4 * columns
-        self.width = 2 * count * LANES
+        self.cost = float((self.n + 32 - self.starts).sum()) * LANES / 100
+        self.width = count * LANES
 
-    def __call__(self, noise: Noise) -> Array:
+    def _sums(self, noise: Noise, kept: int) -> tuple[Array, Array]:
         from boundcalc.numeric.compiled.products import signed_sums
 
         assert isinstance(noise, PackedSigns)
-        out = np.zeros((len(self.tiles), noise.draws, LANES))
-        signed_sums(noise.words, self.tiles, self.starts, FLOAT_MIRROR, PANEL, out)
-        return out.transpose(1, 0, 2).reshape(noise.draws, -1)[:, : len(self.norms)]
+        out, columns = np.empty((kept, self.width)), len(self.norms)
+        return signed_sums(noise.words, self.tiles, self.starts, columns, out), out[:, :columns]
+
+    def __call__(self, noise: Noise) -> Array:
+        return self._sums(noise, noise.draws)[1]
+
+    def extremes(self, noise: Noise) -> tuple[Array, Array]:
+        high, low, _ = self._sums(noise, 0)[0]
+        return high, low
+
+    def squares(self, noise: Noise) -> Array:
+        return self._sums(noise, 0)[0][2]
