@@ -5,12 +5,15 @@ interval. NumPy makes the same number of draws in blocks, with one matrix produc
 and kernel classes, and one sort and one batched `cumsum` per feature for ordered ones. Where that
 would take long, it is timed on the first draws and scaled up; its sorting is counted once. "Same
 width" gives NumPy the draws that sub-Gaussian concentration needs for the default `rtol`,
-and the Gram matrix's top eigenvalue for free. Times are the best of a few runs, after compiling.
+and the Gram matrix's top eigenvalue for free. The two sides take turns, and each time is the best
+of 3 to 15 first calls, after compiling.
 """
 
 import math
+import re
 import subprocess
 import sys
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -36,11 +39,31 @@ def noise_block(noise, draws, n):
     return RANDOM.integers(0, 2, (draws, n), dtype=np.int8) * 2.0 - 1.0
 
 
-def numpy_time(prepare, n, noise, draws, block):
-    """`prepare()` does the work that is needed once, and returns the supremum of a block."""
+def by_numpy(prepare, n, noise, draws, block):
+    """NumPy's call, and how to scale its time up if it makes only the first draws.
+
+    `prepare()` does the work that is needed once, and returns the supremum of a block.
+    """
     supremum, block = prepare(), min(block, draws)
-    each = best(lambda: supremum(noise_block(noise, block, n)).mean())
-    return timing.best(prepare, 1) + each * draws / block
+
+    def run(count):
+        for at in range(0, count, block):
+            supremum(noise_block(noise, min(block, count - at), n)).mean()
+
+    timed = min(block * math.ceil(0.5 / timing.best(lambda: run(block), 1)), draws)
+    once = timing.best(prepare, 1)
+    return lambda: run(timed), lambda seconds: once + seconds * draws / timed
+
+
+def compare(name, ours, theirs, whole=lambda seconds: seconds):
+    """The two take turns, so that a busy spell of the machine slows both."""
+    ours()
+    rounds = []
+    while len(rounds) < 3 or (len(rounds) < 15 and np.sum(rounds) < 4):
+        rounds.append([timing.best(run, 1) for run in (ours, theirs)])
+    mine, other = np.min(rounds, axis=0)
+    other = whole(other)
+    return name, timing.duration(other), timing.duration(mine), f"{other / mine:.1f}×"
 
 
 def table(rows):
@@ -113,15 +136,12 @@ def cases():
         )
 
 
-def compare(name, ours, theirs):
-    return name, timing.duration(theirs), timing.duration(ours), f"{theirs / ours:.1f}×"
-
-
-def fixed_draws():
+def fixed_draws(only=""):
     for name, make, data, prepare, n, draws, block in cases():
         for noise in NOISES:
-            ours = best(lambda: bc.estimate(make(), data, noise=noise, draws=draws))  # noqa: B023
-            yield compare(f"{name}, {noise}", ours, numpy_time(prepare, n, noise, draws, block))
+            if re.search(only, title := f"{name}, {noise}"):
+                ours = lambda: bc.estimate(make(), data, noise=noise, draws=draws)  # noqa: B023, E731
+                yield compare(title, ours, *by_numpy(prepare, n, noise, draws, block))
 
 
 def same_width():
@@ -131,22 +151,20 @@ def same_width():
         found = bc.estimate(F, gram)
         variance = 2 * eigsh(gram, 1)[0][0] / len(X) ** 2
         draws = math.ceil(2 * math.log(2e3) * variance / (0.02 * found.value) ** 2)
-        ours = best(lambda: bc.estimate(F, gram))  # noqa: B023
+        theirs = by_numpy(kernel(gram), len(X), "rademacher", draws, 1000)
         name = f"RKHS, 4,000, γ = {gamma}, same width: {found.draws:,} draws against {draws:,}"
-        yield compare(name, ours, numpy_time(kernel(gram), len(X), "rademacher", draws, 1000))
+        yield compare(name, partial(bc.estimate, F, gram), *theirs)
 
 
 def enumeration():
     rows = RANDOM.standard_normal((50, 21))
 
-    def by_numpy():
+    def in_blocks():
         for start in range(0, 2**21, 2**13):
             signs = ((np.arange(start, start + 2**13)[:, None] >> np.arange(21)) & 1) * 2.0 - 1
             (signs @ rows.T).max(axis=1).sum()
 
-    yield compare(
-        "`exact`, finite, 50 × 21", best(lambda: bc.exact(bc.Finite(rows))), best(by_numpy)
-    )
+    yield compare("`exact`, finite, 50 × 21", lambda: bc.exact(bc.Finite(rows)), in_blocks)
 
 
 FIRST_CALL = """

@@ -9,7 +9,7 @@ from functools import _lru_cache_wrapper
 from sympy.core.cache import clear_cache
 
 Call = Callable[[], object]
-_RESOURCES = "boundcalc.numeric.workers"  # it keeps threads, and no results
+_RESOURCES = "boundcalc.workers"  # it keeps threads, and no results
 
 
 def forget() -> None:

@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable
 from fractions import Fraction
 from functools import cached_property
-from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from boundcalc.data.statistics import entry, outward, spans, squares_share, sums
 from boundcalc.errors import BoundcalcError
 from boundcalc.rounding import UNIT, unit_for
 from boundcalc.symbolic.terms import Term, term
+from boundcalc.workers import in_memory
 
 _BLOCK = 256
 _MOST_SQUARED = 4096  # points whose whole matrix a lower bound may read
@@ -109,21 +109,33 @@ def factor(gram: Array, slack: float = 0.0) -> Factor | None:
     if top <= 0:
         return None
     root = 1.0 if 1e-12 < top < 1e12 else 2.0 ** (math.frexp(top)[1] // 2)
-    lower, squares = np.zeros((n, n)), 0.0
+    lower, allowed = np.zeros((n, n)), single_precision(n) * top
+    tasks = ((gram, rows, root, allowed, lower) for rows in reversed(spans(n, _BLOCK)))
+    squares = sum(in_memory(_symmetrise, tasks, 3.0 * gram.size))
+    diagonal = lower.reshape(-1)[:: n + 1]
+    with np.errstate(over="ignore"):
+        jitter = (n + 8) * UNIT * diagonal.sum() + slack * diagonal.max()
+    diagonal += jitter
+    upper, failed = dpotrf(lower.T, overwrite_a=True, clean=False)
+    return None if failed or not math.isfinite(squares) else Factor(upper.T, root, jitter, squares)
+
+
+def _symmetrise(gram: Array, rows: slice, root: float, allowed: float, lower: Array) -> float:
+    """Fill some rows of the lower triangle of (G + Gᵀ)/(2·root²). Their share of its squares."""
+    squares = 0.0
     with np.errstate(over="ignore", invalid="ignore"):
-        for columns, rows in combinations_with_replacement(spans(n, 128), 2):
-            half_gap = (gram[columns, rows].T - gram[rows, columns]) / 2
-            if max(half_gap.max(), -half_gap.min()) > single_precision(n) * top / 2:
+        for columns in spans(rows.stop, _BLOCK):
+            block = np.subtract(gram[columns, rows].T, gram[rows, columns], order="C")
+            if max(block.max(), -block.min()) > allowed:
                 raise BoundcalcError(
                     "the kernel's Gram matrix is not symmetric, so it is no kernel"
                 )
-            block = gram[rows, columns] + half_gap
-            lower[rows, columns] = block = block if root == 1 else block / root / root
-            squares += (1 + (rows != columns)) * np.einsum("ij,ij->", block, block)
-    jitter = (n + 8) * UNIT * lower.trace() + slack * lower.diagonal().max()
-    lower[np.diag_indices(n)] += jitter
-    upper, failed = dpotrf(lower.T, overwrite_a=True)
-    return None if failed or not math.isfinite(squares) else Factor(upper.T, root, jitter, squares)
+            block *= 0.5
+            block += gram[rows, columns]
+            block = block if root == 1 else block / root / root
+            squares += (1 + (rows != columns)) * float(np.einsum("ij,ij->", block, block))
+            lower[rows, columns] = np.tril(block) if rows == columns else block
+    return squares
 
 
 def single_precision(n: int) -> float:

@@ -11,15 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boundcalc.data.arrays import Integers
-from boundcalc.numeric.compiled import LANES
+from boundcalc.numeric.compiled import LANE_BITS
 from boundcalc.numeric.noise import Noise, unpacked
 from boundcalc.numeric.oracles.base import SupOracle, post_order, suprema
 from boundcalc.numeric.progress import summed
-from boundcalc.numeric.workers import spread
 from boundcalc.rounding import UNIT
 from boundcalc.symbolic.counts import mean_absolute_sum
+from boundcalc.workers import spread
 
-_LANE_BITS = LANES.bit_length() - 1
 _TASK_WORK = 2**26  # rows × sign vectors
 _TABLE_ENTRIES = 2**22
 _LABEL = "enumerating signs"
@@ -45,49 +44,23 @@ def _digits(rows: Integers, leading: int) -> NDArray[np.int64]:
     return np.stack([rows >> (LIMB * limbs), *later], axis=1).astype(np.int64)
 
 
-def _winning_signs(
-    digits: NDArray[np.int64], split: int, start: int, stop: int
-) -> NDArray[np.int64]:
-    """For each row, the sum of the sign vectors that it wins, among some left-half patterns."""
-    from boundcalc.numeric.compiled.meet_in_the_middle import count_wins
-
-    size = len(digits)
-    shift = (size - 1).bit_length()
-    leading = np.zeros((size + -size % LANES, digits.shape[2]))
-    leading[:size] = digits[:, 0] * 2.0**shift
-    parts = np.split(leading, [_LANE_BITS, split], axis=1)
-    numbers = (0, LANES), (0, 2 ** (split - _LANE_BITS)), (start, stop)
-    signs = [
-        sign_vectors(*ends, 64)[:, : part.shape[1]].astype(np.float64)
-        for ends, part in zip(numbers, parts, strict=True)
-    ]
-    lanes, right, left = (s @ part.T for s, part in zip(signs, parts, strict=True))
-    left[:, :size] += np.arange(size)
-    left[:, size:] = -1.5 * 2**30  # the padding never wins
-    a, b, c = (table.astype(np.int32, order="C") for table in (lanes.T, right, left))
-    wins = np.zeros_like(a), np.zeros_like(b), np.zeros_like(c)
-    count_wins((a, b, c), start, shift, digits, wins)
-    sums = [w @ s for w, s in zip((wins[0], wins[1].T, wins[2].T), signs, strict=True)]
-    return np.hstack(sums)[:size].astype(np.int64)
-
-
 def table_mean(rows: Integers, n_jobs: int | None) -> Fraction:
     """E max over rows of ⟨signs, row⟩, by meeting in the middle."""
+    from boundcalc.numeric.compiled.meet_in_the_middle import winning_signs
+
     rows = rows - rows.sum(axis=0) // len(rows)
     sizes = np.abs(rows).sum(axis=0)
     varying = np.argsort(sizes)[np.count_nonzero(sizes == 0) :]  # the least go in the lanes
-    idle = np.zeros((len(rows), max(_LANE_BITS - len(varying), 0)), rows.dtype)
+    idle = np.zeros((len(rows), max(LANE_BITS - len(varying), 0)), rows.dtype)
     rows = np.hstack([idle, rows[:, varying]])
     size, n = rows.shape
     digits = _digits(rows, 30 - (size - 1).bit_length())
-    split = _LANE_BITS + min(
-        (n - _LANE_BITS) // 2, max((_TABLE_ENTRIES // size).bit_length() - 1, 0)
-    )
+    split = LANE_BITS + min((n - LANE_BITS) // 2, max((_TABLE_ENTRIES // size).bit_length() - 1, 0))
     patterns = 2 ** (n - split)
     step = max(min(_TASK_WORK // (size << split), _TABLE_ENTRIES // size), 1)
     step = math.ceil(patterns / math.ceil(patterns / step))  # tasks of one size end together
     tasks = [(digits, split, at, min(at + step, patterns)) for at in range(0, patterns, step)]
-    won = summed(spread(_winning_signs, tasks, n_jobs, 0.05 * size * 2**n), len(tasks), _LABEL)
+    won = summed(spread(winning_signs, tasks, n_jobs, 0.05 * size * 2**n), len(tasks), _LABEL)
     return Fraction(int((won.astype(object) * rows).sum()), 2**n)
 
 

@@ -271,8 +271,9 @@ def _(node: Finite, restriction: Restriction, builder: Builder) -> SupOracle:
         oracle = TableOracle(table, builder.kind, () if node.sample_size else node.items)
         return oracle if exact is None else oracle.widened(norm(UNIT * abs(table).max(), oracle.n))
     if exact is None:
-        builder.seen[restriction] = lambda: [table]
-        return finite(table, builder.kind)
+        found, contents = finite(table, builder.kind)
+        builder.seen[restriction] = lambda: contents
+        return found
     return listed(restriction, Members.of(values), builder, exact=True)
 
 

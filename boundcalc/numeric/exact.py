@@ -160,11 +160,12 @@ class _Averager:
         varying = (rows != 0).any(axis=0)
         n, size = int(varying.sum()), len(rows)
         if not n or 16 < n <= _GROUPED_POINTS:  # columns that agree up to sign may make it short
-            columns = Counter(max(tuple(c), tuple(-c)) for c in rows.T[varying])
-            cases = math.prod(k + 1 for k in columns.values())
-            if copies * size * cases <= min(_GROUPED_ENTRIES, 2**n // 1000 + size):
-                distinct = np.array(list(columns), object).reshape(-1, size).T
-                return averages.grouped_mean(distinct, [*columns.values()]) / table.denominator
+            most = min(_GROUPED_ENTRIES, 2**n // 1000 + size) // (copies * size)
+            if 2 ** len({abs(x) for x in rows[-1, varying]}) <= most:
+                columns = Counter(max(tuple(c), tuple(-c)) for c in rows.T[varying])
+                if math.prod(k + 1 for k in columns.values()) <= most:
+                    distinct = np.array(list(columns), object).reshape(-1, size).T
+                    return averages.grouped_mean(distinct, [*columns.values()]) / table.denominator
         if n > MOST_POINTS or copies * 2**n * (4 + size * _ROW_WORK) > _MOST_WORK or size > 2**20:
             return None
         return averages.table_mean(rows, self.n_jobs) / table.denominator

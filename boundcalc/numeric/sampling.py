@@ -15,8 +15,8 @@ from boundcalc.numeric.noise import Kind, Noise, draw, draw_by_numpy
 from boundcalc.numeric.oracles.base import SupOracle, post_order, suprema
 from boundcalc.numeric.oracles.composite import SumOracle, summands
 from boundcalc.numeric.progress import progress
-from boundcalc.numeric.workers import spread
 from boundcalc.rounding import down, times, up
+from boundcalc.workers import spread
 
 _BUDGET = 1.2e11  # nanoseconds by the oracles' own cost figures, so that a seed fixes the answer
 _MOST_DRAWS, FEWEST_DRAWS = 2**24, 64

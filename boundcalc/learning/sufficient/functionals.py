@@ -15,8 +15,8 @@ from boundcalc.data.arrays import Array, Matrix, as_array, dense
 from boundcalc.errors import BoundcalcError, shown
 from boundcalc.numeric.compiled import Int64s
 from boundcalc.numeric.noise import normals
-from boundcalc.numeric.workers import spread
 from boundcalc.rounding import UNIT
+from boundcalc.workers import spread
 
 Rows: TypeAlias = slice | ArrayLike | None  # some of the points: a slice, indices or a mask
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 LANES = 32  # draws or columns that a compiled loop handles at once
+LANE_BITS = LANES.bit_length() - 1
 PANEL = 512  # points that are summed in float32 before the sum moves to float64
 
 Words: TypeAlias = NDArray[np.uint64]  # packed bits

@@ -189,6 +189,16 @@ def doubles(_: Context, vector: Lanes) -> Code:
 
 
 @intrinsic
+def singles(_: Context, vector: Lanes) -> Code:
+    """Lanes of float64, each rounded to the nearest float32."""
+
+    def build(context: BaseContext, builder: IRBuilder, call: Signature, values: Values) -> Value:
+        return builder.fptrunc(values[0], context.get_value_type(call.return_type))
+
+    return Lanes(types.float32)(Lanes(types.float64)), build
+
+
+@intrinsic
 def ones_at(_: Context, mask: types.Integer) -> Code:
     """Lanes of int32 that hold the bits of a mask."""
 

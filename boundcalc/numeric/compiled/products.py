@@ -20,42 +20,53 @@ from boundcalc.numeric.compiled.lanes import (
     least,
     load,
     repeat,
+    singles,
     smaller,
     store,
     summed,
 )
 
+_STAGED = 2**15  # entries that pass through the cache together
 _DRAWS = 512  # that share one filling of the tables; their running sums stay in the cache
 
 
 @compiled
 def tiled(
-    matrix: Array,
-    centre: Array,
-    scale: float,
-    low: int,
-    high: int,
-    tiles: Float32s,
-    starts: Int64s,
-    squares: Array,
-) -> None:
-    """Put (matrix − centre)·scale in `tiles[low:high]`, 32 columns each, and sum its squares.
+    matrix: Array, centre: Array, scale: float, first: int, tiles: Float32s, starts: Int64s
+) -> Array:
+    """Put (matrix − centre)·scale in `tiles[t, i]`, 32 columns each from the `first` on.
 
-    `starts[t]` skips the tile's leading zeros, which are half of a triangular matrix.
+    It returns the sums of the columns' squares. `starts[t]` skips the tile's leading zeros, which
+    are half of a triangular matrix.
     """
-    n, width = matrix.shape
-    for start in range(0, n, 64):
-        for tile in range(low, min(high, len(tiles))):
-            first = tile * LANES
-            sums = squares[first : first + LANES]
-            for i in range(start, min(start + 64, n)):
-                source, target = matrix[i, first : first + LANES], tiles[tile, i]
-                for lane in range(min(LANES, width - first)):
-                    value = (source[lane] - centre[i]) * scale
-                    target[lane] = value
-                    sums[lane] += value * value
-            if starts[tile] == start and not sums.any():
-                starts[tile] = start + 64
+    (n, width), count = matrix.shape, len(tiles) * LANES
+    used, rows = min(count, width - first), min(_STAGED // count, n)
+    squares, staged = np.zeros(count), aligned(rows * count, np.float64).reshape(rows, count)
+    together = (
+        used if matrix.flags.c_contiguous else 8
+    )  # columns; memory is read in a few long runs
+    for start in range(0, n, rows):
+        points = range(start, min(start + rows, n))
+        for left in range(0, used, together):
+            for i in points:
+                for k in range(left, min(left + together, used)):
+                    staged[np.uint64(i - start), np.uint64(k)] = matrix[
+                        np.uint64(i), np.uint64(first + k)
+                    ]
+        for t in range(len(tiles)):
+            total = load(squares, t * LANES)
+            for i in points:
+                for k in range(used, (t + 1) * LANES):
+                    staged[i - start, k] = centre[i]
+                value = load(staged, (i - start) * count + t * LANES) - repeat(centre[i])
+                value = value * repeat(scale)
+                store(tiles, (t * tiles.shape[1] + i) * LANES, singles(value))
+                total = total + value * value
+                if i % 32 == 31 and not greatest(total):
+                    starts[t] = i + 1
+            store(squares, t * LANES, total)
+    tiles[:, n:] = 0
+    return squares[:used]
 
 
 @compiled

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
@@ -18,29 +19,34 @@ from boundcalc.numeric.oracles.balls import one_hot
 from boundcalc.numeric.oracles.base import Maximisers, Parameters, SupOracle, Suprema
 from boundcalc.numeric.oracles.composite import in_range
 from boundcalc.numeric.oracles.projection import TABLE_PRECISION, ProductOracle, projection
-from boundcalc.numeric.workers import in_memory
 from boundcalc.rounding import UNIT, times, unit_for, up
+from boundcalc.workers import in_memory
 
 # Entries up to which packing bits does not pay. Stored counts depend on the figure for normals.
 _SMALL = {"rademacher": 2**12, "gaussian": 2**15, "given": math.inf}
 _ROWS = 512  # functions whose running sums stay in cache together
-_STRIP = 2**20  # entries of a table that are summarised together
 
 
-def finite(rows: Array, kind: Kind) -> SupOracle:
-    """The oracle for the rows of a matrix."""
+def finite(rows: Array, kind: Kind) -> tuple[SupOracle, list[Matrix]]:
+    """The oracle for the rows of a matrix, and the least that must be hashed to tell them apart."""
     if rows.size > _SMALL[kind]:
-        from boundcalc.numeric.compiled.products import pack_two_values
-
         first = rows[0, 0]
         second = next((row[row != first][0] for row in rows if (row != first).any()), first)
         low, high = sorted((first, second))
-        packed = np.empty((len(rows), word_count(rows.shape[1])), np.uint64)
-        if low < high and pack_two_values(rows, low, high, packed):
-            return in_range(
-                PatternOracle(packed, rows.shape[1], kind), Fraction(low), Fraction(high)
-            )
-    return TableOracle(rows, kind)
+        if low < high and (packed := _packed(rows, low, high)) is not None:
+            oracle = PatternOracle(packed, rows.shape[1], kind)
+            contents = [np.array([low, high, oracle.n]), packed.astype("<u8").view("<u4")]
+            return in_range(oracle, Fraction(low), Fraction(high)), contents
+    return TableOracle(rows, kind), [rows]
+
+
+def _packed(rows: Array, low: float, high: float) -> Words | None:
+    """A set bit for each `high`; None if there is a third value."""
+    from boundcalc.numeric.compiled.products import pack_two_values
+
+    packed = np.empty((len(rows), word_count(rows.shape[1])), np.uint64)
+    tasks = [(rows[at], low, high, packed[at]) for at in spans(len(rows), len(rows) // 4 + 1)]
+    return packed if all(in_memory(pack_two_values, tasks, 0.5 * rows.size)) else None
 
 
 def _massart(radius: float, size: int) -> float:
@@ -56,7 +62,7 @@ class ListedOracle(SupOracle):
     def __init__(
         self, first: Array, differences: Array, error_bound: float, kind: Kind, exact: bool
     ) -> None:
-        inner = finite(differences, kind)
+        inner, _ = finite(differences, kind)
         self.parts, self.n, self.cost, self.exact = (inner,), inner.n, 0.0, exact
         self.method = "listing the members" if exact else f"listing {len(differences)} members"
         slack = (
@@ -73,13 +79,9 @@ class ListedOracle(SupOracle):
         return parts[0]
 
 
-def _find_centre(rows: Array, centre: Array, envelope: Array) -> None:
-    """Each column's mean, and the greatest distance from it."""
-    low, high = rows.min(axis=0), rows.max(axis=0)
-    mean = np.einsum("i,ij->j", np.full(len(rows), 1 / len(rows)), rows)
-    np.minimum(np.maximum(mean, low), high, out=centre)
-    with np.errstate(over="ignore"):
-        envelope[:] = np.maximum(high - centre, centre - low) * (1 + 2 * UNIT)
+def _mean(rows: Array) -> Array:
+    """It does not overflow, and does not wake BLAS's threads."""
+    return np.einsum("i,ij->j", np.full(len(rows), 1 / len(rows)), rows)
 
 
 class TableOracle(ProductOracle):
@@ -89,10 +91,10 @@ class TableOracle(ProductOracle):
 
     def __init__(self, rows: Array, kind: Kind, functions: Sequence[OnArrays | Table] = ()) -> None:
         self.size, self.matrix, self.functions = len(rows), rows.T, functions
-        self.centre, self.envelope = np.empty((2, rows.shape[1]))
-        strips = spans(rows.shape[1], max(_STRIP // self.size, 1024))
-        tasks = ((rows[:, at], self.centre[at], self.envelope[at]) for at in strips)
-        in_memory(_find_centre, tasks, 1.5 * rows.size)
+        passes = (np.minimum.reduce, rows), (np.maximum.reduce, rows), (_mean, rows)
+        low, high, mean = in_memory(operator.call, passes, 1.5 * rows.size)
+        self.centre = np.minimum(np.maximum(mean, low), high)
+        self.envelope = np.maximum(high - self.centre, self.centre - low) * (1 + 2 * UNIT)
         self.unit = unit_for(float(self.envelope.max()))
         self.use(projection(rows.T, kind, self.unit, self.centre))
         self.radius = times(up(self.product.norms.max(), self.n), self.unit)

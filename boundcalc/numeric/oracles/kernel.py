@@ -19,8 +19,8 @@ from boundcalc.numeric.noise import Kind, Noise
 from boundcalc.numeric.oracles.balls import BallOracle, moment_ends, quadratic_moments
 from boundcalc.numeric.oracles.base import Parameters, SupOracle, Suprema, only_on_the_sample
 from boundcalc.numeric.progress import summed
-from boundcalc.numeric.workers import spread
 from boundcalc.rounding import UNIT, times, unit_for, up
+from boundcalc.workers import spread
 
 T = TypeVar("T", float, Array)
 

@@ -17,8 +17,8 @@ from boundcalc.numeric.noise import Kind, Noise
 from boundcalc.numeric.oracles import base
 from boundcalc.numeric.oracles.base import BoundedOracle, Maximisers, Parameters, Suprema
 from boundcalc.numeric.restriction import Restriction
-from boundcalc.numeric.workers import spread
 from boundcalc.rounding import down, up
+from boundcalc.workers import spread
 
 _CACHED_BYTES = 2**17  # of noise, summed in one call
 

@@ -12,13 +12,12 @@ from boundcalc.data.statistics import spans
 from boundcalc.numeric.compiled import LANES, PANEL, Floats
 from boundcalc.numeric.noise import Kind, Noise, PackedSigns
 from boundcalc.numeric.oracles.base import ArgmaxOracle, SupOracle
-from boundcalc.numeric.workers import in_memory
 from boundcalc.rounding import UNIT, UNIT32, up
+from boundcalc.workers import in_memory
 
 TABLE_PRECISION = (8 + PANEL // 32) * UNIT32  # a cast, five additions in trees, one per word
 _BLAS_PANEL = 256
 _FEW_POINTS = 64  # up to which tables are not worth loading numba for
-_TILES_PER_TASK = 8
 
 
 class Projection:
@@ -171,25 +170,15 @@ class _Tables(Projection):
 
         self.n, columns = matrix.shape
         count = -(-columns // LANES)
-        self.tiles = np.zeros((count, self.n + -self.n % 32, LANES), np.float32)
-        self.starts, squares = np.zeros(count, np.int64), np.zeros(columns)
-        source = matrix.view()
+        self.tiles = np.empty((count, self.n + -self.n % 32, LANES), np.float32)
+        self.starts, source = np.zeros(count, np.int64), matrix.view()
         source.flags.writeable = False  # one compiled version serves both kinds of array
+        step = 16 if matrix.flags.c_contiguous else 1  # so that a task reads along memory
         tasks = (
-            (
-                source,
-                centre,
-                1 / unit,
-                first,
-                first + _TILES_PER_TASK,
-                self.tiles,
-                self.starts,
-                squares,
-            )
-            for first in range(0, count, _TILES_PER_TASK)
+            (source, centre, 1 / unit, at.start * LANES, self.tiles[at], self.starts[at])
+            for at in spans(count, step)
         )
-        in_memory(tiled, tasks, 2.0 * matrix.size)
-        self.norms = np.sqrt(squares)
+        self.norms = np.sqrt(np.concatenate(in_memory(tiled, tasks, 1.5 * matrix.size)))
         self.cost = float((self.n + 32 - self.starts).sum()) * LANES / 100
         self.width = count * LANES
 
