@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import os
 import sys
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import cache
-from itertools import starmap
-from typing import TYPE_CHECKING, TypeVar
+from itertools import islice, starmap
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 if TYPE_CHECKING:
     from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
+Tasks: TypeAlias = Iterable[tuple[object, ...]]  # the arguments of each call
 
 _WORTH_THREADS = 3e6  # nanoseconds
-_THREAD_NAME = "boundcalc"
 
 
 @cache
@@ -36,7 +35,7 @@ def _task(caller: int, function: Callable[..., T], *arguments: object) -> T:
 
 def spread(
     function: Callable[..., T],
-    tasks: Iterable[tuple[object, ...]],
+    tasks: Tasks,
     n_jobs: int | None,
     work: float,
     threaded: bool = True,
@@ -55,9 +54,7 @@ def spread(
             yield from _runner(work if n_jobs is None and threaded else 0)(function, tasks)
 
 
-def in_memory(
-    function: Callable[..., T], tasks: Iterable[tuple[object, ...]], work: float
-) -> list[T]:
+def in_memory(function: Callable[..., T], tasks: Tasks, work: float) -> list[T]:
     """As `spread`, for passes over arrays that would cost more to send than to make.
 
     The tasks stay in this process, so they may fill parts of one array. They must not call BLAS.
@@ -65,15 +62,13 @@ def in_memory(
     return list(_runner(work)(function, tasks))
 
 
-def _runner(work: float) -> Callable[[Callable[..., T], Iterable[tuple[object, ...]]], Iterator[T]]:
-    if work > _WORTH_THREADS and not threading.current_thread().name.startswith(_THREAD_NAME):
-        return _on_threads
-    return starmap
+def _runner(work: float) -> Callable[[Callable[..., T], Tasks], Iterator[T]]:
+    return _on_threads if work > _WORTH_THREADS else starmap
 
 
 def _on_joblib(
     function: Callable[..., T],
-    tasks: Iterable[tuple[object, ...]],
+    tasks: Tasks,
     n_jobs: int | None,
     threaded: bool,
 ) -> Iterable[T]:
@@ -97,24 +92,36 @@ def _joblib_configured() -> bool:
 
 @cache
 def _pool(process: int) -> tuple[ThreadPoolExecutor, int]:
-    """Kept, so that its threads settle on separate cores; a forked process needs its own."""
+    """A thread for each core but the caller's, and their number. A forked process needs its own."""
     from joblib import cpu_count
 
-    cores = cpu_count()
-    return ThreadPoolExecutor(cores, thread_name_prefix=_THREAD_NAME), cores
+    others = cpu_count() - 1
+    return ThreadPoolExecutor(max(others, 1), thread_name_prefix="boundcalc"), others
 
 
-def _on_threads(function: Callable[..., T], tasks: Iterable[tuple[object, ...]]) -> Iterator[T]:
-    """Only a few tasks are queued at a time, so that an interruption leaves none behind."""
-    pool, cores = _pool(os.getpid())
-    queued: deque[Future[T]] = deque()
+def _on_threads(function: Callable[..., T], tasks: Tasks) -> Iterator[T]:
+    """The caller runs any task that no thread has begun, rather than wait, so calls may nest.
+
+    Only a few tasks are queued at a time, so that an interruption leaves none behind.
+    """
+    (pool, others), pending = _pool(os.getpid()), iter(tasks)
+    if not others:
+        yield from starmap(function, pending)
+    queued: deque[tuple[Future[T], tuple[object, ...]]] = deque()
     try:
-        for task in tasks:
-            queued.append(pool.submit(function, *task))
-            if len(queued) > 2 * cores:
-                yield queued.popleft().result()
-        while queued:
-            yield queued.popleft().result()
+        while True:
+            for task in islice(pending, 4 * (others + 1) - len(queued)):
+                queued.append((pool.submit(function, *task), task))
+            if not queued:
+                return
+            if not queued[0][0].done():
+                place = next((k for k, (future, _) in enumerate(queued) if future.cancel()), None)
+                if place is not None:
+                    done, task = Future[T](), queued[place][1]
+                    done.set_result(function(*task))
+                    queued[place] = done, task
+                    continue
+            yield queued.popleft()[0].result()
     finally:
-        for future in queued:
+        for future, _ in queued:
             future.cancel()

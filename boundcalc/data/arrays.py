@@ -48,14 +48,15 @@ class Rationals(NamedTuple):
 
         Otherwise each means the binary fraction that it is.
         """
+        are_floats = values.dtype == np.float64
+        if are_floats and not _short(values.flat[:8].tolist()):  # most computed arrays show it here
+            return cls.binary(values).lowest()
         distinct, places = np.unique(values, return_inverse=True)
         numbers = distinct.tolist()
-        if all(float(f"{x:.12g}") == x for x in numbers if type(x) is float):
+        if _short(numbers):
             numbers = [Decimal(repr(x)) if type(x) is float else x for x in numbers]
-        elif values.dtype == np.float64:
-            numerators, denominator = cls.binary(values)
-            common = math.gcd(denominator, *numerators.flat)
-            return cls(numerators // common if common > 1 else numerators, denominator // common)
+        elif are_floats:
+            return cls.binary(values).lowest()
         ratios = [x.as_integer_ratio() for x in numbers]
         denominator = math.lcm(*{below for _, below in ratios})
         numerators = np.array([above * (denominator // below) for above, below in ratios], object)
@@ -68,6 +69,12 @@ class Rationals(NamedTuple):
         least = min(int(exponents.min()), 53)
         whole = (mantissas * WHOLE_FLOATS).astype(np.int64).astype(object)
         return cls(whole << (exponents - least).astype(object), 1 << (53 - least))
+
+    def lowest(self) -> Rationals:
+        """The same numbers in lowest terms."""
+        numerators, denominator = self
+        common = math.gcd(denominator, *numerators.ravel().tolist()) if denominator > 1 else 1
+        return Rationals(numerators // common, denominator // common) if common > 1 else self
 
     @property
     def floats(self) -> Array:
@@ -82,6 +89,10 @@ class Rationals(NamedTuple):
         """The numerators over a multiple of the denominator."""
         factor = denominator // self.denominator
         return self.numerators if factor == 1 else self.numerators * factor
+
+
+def _short(numbers: list[object]) -> bool:
+    return all(float(f"{x:.12g}") == x for x in numbers if type(x) is float)
 
 
 def aligned(arrays: Sequence[Rationals]) -> tuple[list[Integers], int]:

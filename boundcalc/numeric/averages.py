@@ -19,7 +19,8 @@ from boundcalc.rounding import UNIT
 from boundcalc.symbolic.counts import mean_absolute_sum
 from boundcalc.workers import spread
 
-_TASK_WORK = 2**26  # rows × sign vectors
+_TASK_WORK = 2**24  # rows × sign vectors
+_TASK_PATTERNS = 32  # of the left half, which repay a task for building the tables of the right
 _TABLE_ENTRIES = 2**22
 _LABEL = "enumerating signs"
 
@@ -39,9 +40,12 @@ def _digits(rows: Integers, leading: int) -> NDArray[np.int64]:
         return rows.astype(np.int64)[:, None]
     excess += 1 + (n >> (leading - 1))  # rounding down adds up to one to each first digit
     limbs = -(-excess // LIMB)
-    rows = rows.astype(object) << (limbs * LIMB - excess)
-    later = [(rows >> (LIMB * k)) & (2**LIMB - 1) for k in reversed(range(limbs))]
-    return np.stack([rows >> (LIMB * limbs), *later], axis=1).astype(np.int64)
+    spare, size = limbs * LIMB - excess, limbs * LIMB // 8 + 4
+    octets = b"".join([(x << spare).to_bytes(size, signed=True) for x in rows.ravel().tolist()])
+    layout = np.dtype([("first", ">i4"), ("later", "u1", (limbs, LIMB // 8))])
+    parts = np.frombuffer(octets, layout).reshape(rows.shape)
+    later = parts["later"] @ (1 << np.arange(LIMB - 8, -1, -8))
+    return np.dstack([parts["first"], later]).transpose(0, 2, 1).copy()
 
 
 def table_mean(rows: Integers, n_jobs: int | None) -> Fraction:
@@ -57,7 +61,7 @@ def table_mean(rows: Integers, n_jobs: int | None) -> Fraction:
     digits = _digits(rows, 30 - (size - 1).bit_length())
     split = LANE_BITS + min((n - LANE_BITS) // 2, max((_TABLE_ENTRIES // size).bit_length() - 1, 0))
     patterns = 2 ** (n - split)
-    step = max(min(_TASK_WORK // (size << split), _TABLE_ENTRIES // size), 1)
+    step = min(max(_TASK_WORK // (size << split), _TASK_PATTERNS), _TABLE_ENTRIES // size)
     step = math.ceil(patterns / math.ceil(patterns / step))  # tasks of one size end together
     tasks = [(digits, split, at, min(at + step, patterns)) for at in range(0, patterns, step)]
     won = summed(spread(winning_signs, tasks, n_jobs, 0.05 * size * 2**n), len(tasks), _LABEL)
