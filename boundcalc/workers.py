@@ -7,13 +7,13 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from itertools import islice, starmap
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 if TYPE_CHECKING:
-    from threadpoolctl import ThreadpoolController
+    from threadpoolctl import LibController
 
 T = TypeVar("T")
 Tasks: TypeAlias = Iterable[tuple[object, ...]]  # the arguments of each call
@@ -22,14 +22,27 @@ _WORTH_THREADS = 3e6  # nanoseconds
 
 
 @cache
-def _blas() -> ThreadpoolController:
+def _blas() -> list[LibController]:
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+@contextmanager
+def _serial_blas() -> Iterator[None]:
+    """threadpoolctl's own `limit` describes every library first, which a short call would feel."""
+    changed = [(library, count) for library in _blas() if (count := library.num_threads or 1) > 1]
+    try:
+        for library, _ in changed:
+            library.set_num_threads(1)
+        yield
+    finally:
+        for library, count in changed:
+            library.set_num_threads(count)
 
 
 def _task(caller: int, function: Callable[..., T], *arguments: object) -> T:
-    with nullcontext() if os.getpid() == caller else _blas().limit(limits=1):
+    with nullcontext() if os.getpid() == caller else _serial_blas():
         return function(*arguments)
 
 
@@ -47,7 +60,7 @@ def spread(
     every core, since joblib takes 10 ms to notice that a task is done.
     """
     # BLAS keeps to one thread meanwhile, since its rounding depends on its thread count.
-    with _blas().limit(limits=1):
+    with _serial_blas():
         if n_jobs != 1 and (n_jobs is not None or _joblib_configured()):
             yield from _on_joblib(function, tasks, n_jobs, threaded)
         else:

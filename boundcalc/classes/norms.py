@@ -39,9 +39,12 @@ def inverse(p: Term | float) -> Term:
 
 def dual_exponent(p: Term | float) -> float:
     """As a number, for use with data."""
-    if not inverse(p).is_constant:
+    if not isinstance(p, Term):
+        return 1.0
+    if not p.is_constant:
         raise BoundcalcError(f"with data, p must be a number, not {p}")
-    return math.inf if p == 1 else float(1 / (1 - inverse(p)))
+    value = p.number or p
+    return math.inf if value == 1 else float(value / (value - 1))
 
 
 def read_shape(value: object, argument: str) -> tuple[Term, Term]:

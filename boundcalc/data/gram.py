@@ -103,8 +103,6 @@ def factor(gram: Array, slack: float = 0.0) -> Factor | None:
 
     `slack` is relative to the greatest diagonal entry.
     """
-    from scipy.linalg.lapack import dpotrf
-
     n, top = len(gram), float(gram.diagonal().max())
     if top <= 0:
         return None
@@ -112,12 +110,23 @@ def factor(gram: Array, slack: float = 0.0) -> Factor | None:
     lower, allowed = np.zeros((n, n)), single_precision(n) * top
     tasks = ((gram, rows, root, allowed, lower) for rows in reversed(spans(n, _BLOCK)))
     squares = sum(in_memory(_symmetrise, tasks, 3.0 * gram.size))
-    diagonal = lower.reshape(-1)[:: n + 1]
-    with np.errstate(over="ignore"):
-        jitter = (n + 8) * UNIT * diagonal.sum() + slack * diagonal.max()
+    found = cholesky(lower, slack) if math.isfinite(squares) else None
+    return found and Factor(found[0], root, found[1], squares)
+
+
+def cholesky(lower: Array, slack: float = 0.0) -> tuple[Array, float] | None:
+    """Factor a lower triangle in place, after adding a jitter to its diagonal: L, and the jitter.
+
+    LLᵀ is within (n + 1)·u·trace of the matrix factored (Higham, Accuracy and Stability of
+    Numerical Algorithms, Theorem 10.3), and so within twice the jitter of the one given.
+    """
+    from scipy.linalg.lapack import dpotrf
+
+    diagonal = np.einsum("ii->i", lower)
+    jitter = (len(lower) + 8) * UNIT * diagonal.sum() + slack * diagonal.max()
     diagonal += jitter
     upper, failed = dpotrf(lower.T, overwrite_a=True, clean=False)
-    return None if failed or not math.isfinite(squares) else Factor(upper.T, root, jitter, squares)
+    return None if failed else (upper.T, jitter)
 
 
 def _symmetrise(gram: Array, rows: slice, root: float, allowed: float, lower: Array) -> float:

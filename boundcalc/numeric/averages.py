@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from boundcalc.data.arrays import Integers
 from boundcalc.numeric.compiled import LANE_BITS
 from boundcalc.numeric.noise import Noise, unpacked
-from boundcalc.numeric.oracles.base import SupOracle, post_order, suprema
+from boundcalc.numeric.oracles.base import SupOracle, post_order, suprema, total_cost
 from boundcalc.numeric.progress import summed
 from boundcalc.rounding import UNIT
 from boundcalc.symbolic.counts import mean_absolute_sum
@@ -99,7 +99,7 @@ def oracle_mean(oracle: SupOracle, grid: int | None, n_jobs: int | None) -> Frac
     width = oracle.n + max(part.width for part in program)
     step = min(max(2**20 // width, 1), 4096)
     tasks = [(program, at, min(at + step, half), grid) for at in range(0, half, step)]
-    work, threaded = half * sum(part.cost for part in program), all(p.threaded for p in program)
+    work, threaded = half * total_cost(oracle), all(p.threaded for p in program)
     mean = summed(spread(_widths, tasks, n_jobs, work, threaded), len(tasks), _LABEL) / (2 * half)
     return float(mean) if grid is None else mean
 

@@ -130,7 +130,6 @@ class Builder:
         self.frozen = frozen
         self.subsets: SubsetLister | None = None
         self._parts: dict[Restriction, list[Restriction]] = {}
-        self.one = cache(ConstantOracle)  # for each n
         self.built: dict[Restriction, SupOracle | None] = {}
         # What a class's own functions and tables gave, which its parameters and data do not show.
         self.seen: dict[Restriction, Callable[[], Sequence[Matrix | bytes]]] = {}
@@ -153,6 +152,11 @@ class Builder:
                     "rescale the class or the data"
                 ) from error
         return self.built[restriction]
+
+    @cached_property
+    def one(self) -> Callable[[int], ConstantOracle]:
+        """The one constant function for each n."""
+        return cache(ConstantOracle)
 
     @cached_property
     def for_any_vectors(self) -> Builder:

@@ -149,10 +149,11 @@ class Residuals:
             least * np.maximum(np.abs(z - a) - error_bound, 0) ** 2 * (least + 2 * a) / (2 * a**3)
         )
         above = np.maximum(np.abs(z - 1) - error_bound, 0) ** 2 / 2
-        residuals = np.zeros((2, 1, len(z) + -len(z) % 8))
+        residuals = np.zeros((2, 1, len(z) + -len(z) % 16))
         residuals[:, 0, : len(z)] = below, above
-        factors = 1 + np.minimum(residuals, 1e9) * self.rates[:, None]
-        self.logs += np.log(factors.reshape(2, self.lines, 8, -1).prod(axis=2)).sum(axis=2)
+        factors = np.minimum(residuals, 1e9) * self.rates[:, None]
+        factors += 1  # sixteen of them stay below 10²⁴⁵
+        self.logs += np.log(factors.reshape(2, self.lines, 16, -1).prod(axis=2)).sum(axis=2)
         self.count += len(z)
         self.gap += float(np.square(z - 1).sum()) / 2
 

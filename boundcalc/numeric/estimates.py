@@ -27,7 +27,7 @@ from boundcalc.numeric import inputs, propagation
 from boundcalc.numeric.building import Builder, signature
 from boundcalc.numeric.inputs import Supplied
 from boundcalc.numeric.noise import Kind
-from boundcalc.numeric.oracles.base import post_order
+from boundcalc.numeric.oracles.base import total_cost
 from boundcalc.numeric.oracles.composite import with_negatives
 from boundcalc.numeric.oracles.supplied import is_classifier, is_estimator
 from boundcalc.numeric.propagation import Subproblem
@@ -245,7 +245,7 @@ def _key(part: Subproblem, searcher: Searcher) -> int:
 
 def _for_part(settings: Settings, part: Subproblem) -> Settings:
     """A part's width adds to the rules' slack, so it is made small where that is cheap."""
-    cheap = sum(oracle.cost for oracle in post_order(part.oracle)) < _CHEAP
+    cheap = total_cost(part.oracle) < _CHEAP
     finer = cheap and part.ends != "lower" and settings.max_draws is None
     if finer:
         return replace(settings, budget=budget(part.oracle.n) / 8, rtol=settings.rtol / 4)

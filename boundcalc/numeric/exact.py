@@ -27,7 +27,7 @@ from boundcalc.graph import postorder
 from boundcalc.numeric import averages, inputs
 from boundcalc.numeric.building import Builder, LinearForm, linear_form
 from boundcalc.numeric.members import Lister, Members, is_affine_sign
-from boundcalc.numeric.oracles.base import post_order
+from boundcalc.numeric.oracles.base import total_cost
 from boundcalc.numeric.oracles.geometric import Shattered
 from boundcalc.numeric.restriction import Restriction, value_of
 from boundcalc.symbolic.counts import mean_absolute_sum
@@ -184,7 +184,7 @@ class _Averager:
                 f"exact cannot maximise over {name} on these {at.n} points: its members are not "
                 "known, or too many; use estimate for an interval, or pass an exact oracle="
             )
-        cost = sum(part.cost for part in post_order(oracle)) + 4 * at.n
+        cost = total_cost(oracle) + 4 * at.n
         if 2 ** (at.n - 1) * cost > _MOST_WORK:
             raise too_large
         grid = None if self.supplied.within(at) else _denominator(at, self.builder.lister)

@@ -15,6 +15,8 @@ from boundcalc.numeric.compiled import LANES, Float32s, Int8s, Steps, Words
 # What an oracle is prepared for. "given" is any real vectors, worked in float64 throughout.
 Kind: TypeAlias = Literal["rademacher", "gaussian", "given"]
 
+NORMAL_COST = 6  # nanoseconds
+
 
 class Noise:
     """Real noise vectors, one per row of `values`."""

@@ -21,7 +21,7 @@ from boundcalc.data.arrays import Array, Rationals, dense
 from boundcalc.numeric.members.combinators import combined_values
 from boundcalc.numeric.members.enclosures import Enclosures, Unlisted
 from boundcalc.numeric.oracles.balls import InterceptOracle
-from boundcalc.numeric.oracles.base import SupOracle, post_order
+from boundcalc.numeric.oracles.base import SupOracle, total_cost
 from boundcalc.numeric.oracles.composite import SumOracle, in_range, with_negatives
 from boundcalc.numeric.oracles.lipschitz import TransportOracle, distances
 from boundcalc.numeric.oracles.ordered import StumpOracle, feature_chains
@@ -42,7 +42,7 @@ _FACTORED_POINTS, _TRANSPORTED_POINTS = 1500, 2500
 def exact_oracle(at: Restriction, builder: Builder) -> SupOracle | None:
     """None if there is none, or if it would be too slow."""
     found = None if at.sample is None else _oracle(at.node, at, builder)
-    return found if found and sum(x.cost for x in post_order(found)) <= _MOST_COST else None
+    return found if found and total_cost(found) <= _MOST_COST else None
 
 
 @singledispatch

@@ -6,13 +6,13 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache, partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from boundcalc.data.arrays import Array
 from boundcalc.numeric.confidence import Betting, Residuals, SubGaussian
-from boundcalc.numeric.noise import Kind, Noise, draw, draw_by_numpy
-from boundcalc.numeric.oracles.base import SupOracle, post_order, suprema
+from boundcalc.numeric.noise import NORMAL_COST, Kind, Noise, draw, draw_by_numpy
+from boundcalc.numeric.oracles.base import SupOracle, post_order, suprema, total_cost
 from boundcalc.numeric.oracles.composite import SumOracle, summands
 from boundcalc.numeric.progress import progress
 from boundcalc.rounding import down, times, up
@@ -83,24 +83,38 @@ class _Sampler:
     """Splits the complexity into a part known for certain and a part to be sampled."""
 
     def __init__(self, oracle: SupOracle, settings: Settings, stream: Callable[[], int]) -> None:
-        self.stream = cache(stream)
+        self._stream = stream
         self.settings, self.n, self.exact = settings, oracle.n, oracle.exact
         terms = [(w, part, part.known(settings.kind)) for w, part in summands(oracle)]
         self.certain = _weighted(terms)
         unsettled = [term for term in terms if not _closed(*term[2])]
         self.settled = _weighted([term for term in terms if unsettled and _closed(*term[2])])
         unsettled = unsettled or terms  # a number of draws was asked for, needed or not
-        self.weight, self.oracle = Fraction(1), oracle
+        self.weight, self.rounding = Fraction(1), 0.0  # the most that it has moved the complexity
         if len(unsettled) == 1:
-            self.weight, self.oracle = unsettled[0][0], unsettled[0][1].alone()
+            self.weight, oracle = unsettled[0][0], unsettled[0][1].alone(0)
         elif unsettled:
-            self.oracle = SumOracle([term[:2] for term in unsettled])
-        self.program = post_order(self.oracle)
-        per_point = 6 if settings.kind == "gaussian" else 0.05
-        self.cost = sum(part.cost for part in self.program) + per_point * self.oracle.n + 30
+            oracle = SumOracle([term[:2] for term in unsettled])
+        self._use(oracle)
+
+    def _use(self, oracle: SupOracle) -> None:
+        self.oracle, self.program = oracle, post_order(oracle)
+        per_point = NORMAL_COST if self.settings.kind == "gaussian" else 0.05
+        self.cost = total_cost(oracle) + per_point * oracle.n + 30
         self.uses_workers = any(part.uses_workers for part in self.program)
         self.block, self.batch = self._block_sizes()
-        self.rounding = 0.0  # the most that it has moved the complexity
+
+    def expect(self, draws: float) -> None:
+        """Change to a cheaper oracle if so many further draws repay it.
+
+        Only past draws decide that, and the law of the next ones stays, so every inequality holds.
+        """
+        if self.settings.mixed and (cheaper := self.oracle.alone(draws)) is not self.oracle:
+            self._use(cheaper)
+
+    @cached_property
+    def stream(self) -> int:
+        return self._stream()
 
     def _block_sizes(self) -> tuple[int, int]:
         """The usual and the least number of draws in a task. Neither depends on the workers."""
@@ -122,7 +136,7 @@ class _Sampler:
 
     def blocks(self, start: int, stop: int) -> Iterator[tuple[Array, float]]:
         settings = self.settings
-        size, stream = self.block, self.stream()
+        size, stream = self.block, self.stream
         if not self.uses_workers and stop - start <= size and self.cost * size > 5e7:
             size = max(size // 2, self.batch)  # two workers can share even a first look
         source = partial(draw, settings.kind) if settings.mixed else draw_by_numpy
@@ -209,6 +223,7 @@ def sample(oracle: SupOracle, settings: Settings, stream: Callable[[], int]) -> 
             expected = settings.draws or (
                 min(max(stop, done * excess**1.5), limit) if done else stop
             )
+            sampler.expect(expected - done)
             for values, error in sampler.blocks(done, stop):
                 tally.add(values, error)
                 done += len(values)

@@ -5,6 +5,7 @@ Importing numba is slow, so callers import a loop where they first need it.
 
 from __future__ import annotations
 
+from enum import IntEnum
 from typing import TypeAlias
 
 import numpy as np
@@ -22,3 +23,9 @@ Float32s: TypeAlias = NDArray[np.float32]
 Floats: TypeAlias = NDArray[np.floating]  # of either precision
 Steps: TypeAlias = NDArray[np.int8 | np.float64]  # noise: signs as bytes, or floats
 Sums: TypeAlias = NDArray[np.int32 | np.float64]  # of such noise
+
+
+class Wanted(IntEnum):
+    """What a loop keeps of each row of a matrix product."""
+
+    PRODUCT, EXTREMES, SQUARES = range(3)

@@ -8,7 +8,17 @@ from __future__ import annotations
 import numpy as np
 
 from boundcalc.data.arrays import Array
-from boundcalc.numeric.compiled import LANES, PANEL, Float32s, Int8s, Int32s, Int64s, Steps, Words
+from boundcalc.numeric.compiled import (
+    LANES,
+    PANEL,
+    Float32s,
+    Int8s,
+    Int32s,
+    Int64s,
+    Steps,
+    Wanted,
+    Words,
+)
 from boundcalc.numeric.compiled.lanes import (
     Lanes,
     aligned,
@@ -94,52 +104,57 @@ def _two_groups(tables: Float32s, word: np.int64, group: int) -> Lanes:
 
 @compiled
 def _panel_sums(
-    words: Words, draws: slice, tile: Float32s, first: int, tables: Float32s, sums: Float32s
+    words: Words, draws: slice, tile: Float32s, first: int, n: int, tables: Float32s, sums: Float32s
 ) -> None:
     """The signed sums of one panel of a tile's rows, for some of the draws."""
-    for point in range(first, min(first + PANEL, len(tile)), 32):
+    for point in range(first, min(first + PANEL, n), 32):
         _fill_tables(tile, point, tables)
-        row, shift = words[point // 64][draws], point % 64
+        row, shift, full = words[point // 64][draws], point % 64, n - point > 16
         for j in range(len(row)):
             word = np.int64(row[j]) >> shift
-            low = _two_groups(tables, word, 0) + _two_groups(tables, word, 2)
-            total = low + (_two_groups(tables, word, 4) + _two_groups(tables, word, 6))
+            total = _two_groups(tables, word, 0) + _two_groups(tables, word, 2)
+            if full:
+                total = total + (_two_groups(tables, word, 4) + _two_groups(tables, word, 6))
             store(sums, j * LANES, total if point == first else total + load(sums, j * LANES))
 
 
 @compiled
-def signed_sums(words: Words, tiles: Float32s, starts: Int64s, columns: int, out: Array) -> Array:
-    """Signs × matrix by table look-up, so that one addition serves four points.
+def signed_sums(
+    words: Words, tiles: Float32s, starts: Int64s, shape: tuple[int, int], wanted: int
+) -> Array:
+    """Signs × a matrix of this shape by table look-up, so that one addition serves four points.
 
-    It returns each draw's greatest entry, least entry and sum of squares. The product itself goes
-    to `out`, if that has rows, with the tiles' padding after its `columns`. Sums move to float64
-    after each panel. Tile t is 0 before point `starts[t]`. Counts of points are multiples of 32.
+    The result is the product with the tiles' padding; or a row of each draw's greatest entry and
+    one of its least; or a row of its sum of squares. Sums move to float64 after each panel. Tile t
+    is 0 before point `starts[t]`, a multiple of 32, and is filled up to such a multiple with zeros.
     """
-    draws, n = words.shape[1], tiles.shape[1]
+    draws, (n, columns) = words.shape[1], shape
     tables, sums = aligned(128 * LANES, np.float32), aligned(_DRAWS * LANES, np.float32)
     totals, padding = aligned(_DRAWS * LANES * (n > PANEL), np.float64), np.empty(LANES)
-    summary = np.zeros((3, draws))
-    summary[0], summary[1] = -np.inf, np.inf
+    out = np.empty((draws, len(tiles) * LANES) if wanted == Wanted.PRODUCT else (2, draws))
+    if wanted != Wanted.PRODUCT:
+        out[0], out[1] = -np.inf if wanted == Wanted.EXTREMES else 0, np.inf
     for t in range(len(tiles)):
         for lane in range(LANES):
             padding[lane] = 0 if t * LANES + lane < columns else np.inf
-        start, idle = min(starts[t], n - 32), load(padding, 0)
+        start, idle = min(starts[t], (n - 1) // 32 * 32), load(padding, 0)
         for at in range(0, draws, _DRAWS):
             for first in range(start, n, PANEL):
-                _panel_sums(words, slice(at, at + _DRAWS), tiles[t], first, tables, sums)
+                _panel_sums(words, slice(at, at + _DRAWS), tiles[t], first, n, tables, sums)
                 for k in range(min(_DRAWS, draws - at)):
                     total, j = doubles(load(sums, k * LANES)), np.uint64(at + k)
                     if first > start:
                         total = total + load(totals, k * LANES)
                     if first + PANEL < n:
                         store(totals, k * LANES, total)
-                        continue
-                    summary[0, j] = max(summary[0, j], greatest(total - idle))
-                    summary[1, j] = min(summary[1, j], least(total + idle))
-                    summary[2, j] += summed(total * total)
-                    if len(out):
+                    elif wanted == Wanted.EXTREMES:
+                        out[0, j] = max(out[0, j], greatest(total - idle))
+                        out[1, j] = min(out[1, j], least(total + idle))
+                    elif wanted == Wanted.SQUARES:
+                        out[0, j] += summed(total * total)
+                    else:
                         store(out, ((at + k) * len(tiles) + t) * LANES, total)
-    return summary
+    return out
 
 
 @compiled

@@ -150,8 +150,9 @@ class BallOracle(ProductOracle):
             return down(mean, terms), up(mean, terms)
         return 0.0, up(jensen, terms)
 
-    def compressed_error(self, gap: float) -> float:
-        return self.error + times(gap * self.norm_ratio, self.unit)
+    def compressed_error(self, precision: float, gap: float) -> float:
+        rounding = times(self.error, max(precision / self.product.precision, 1))
+        return up(rounding + times(gap * self.norm_ratio, self.unit))
 
     def argmax(self, c: Array) -> Maximisers:
         """The case of equality in Hölder's inequality, on the `kept` largest entries."""

@@ -74,8 +74,11 @@ class SupOracle:
         """Ends that hold the expected supremum for certain."""
         return 0.0, times(self.radius, math.sqrt(self.n))
 
-    def alone(self) -> SupOracle:
-        """A cheaper oracle whose suprema have the same law, for noise that nothing shares."""
+    def alone(self, draws: float) -> SupOracle:
+        """A cheaper oracle whose suprema have the same law, for noise that nothing shares.
+
+        One that takes long to make is offered only if so many `draws` repay it.
+        """
         return self
 
     def deviation(self, kind: Kind) -> float:
@@ -154,6 +157,11 @@ class BoundedOracle(SupOracle):
 def post_order(root: SupOracle) -> list[SupOracle]:
     """Every oracle under `root` once, parts first."""
     return postorder(root, lambda oracle: oracle.parts)
+
+
+def total_cost(root: SupOracle) -> float:
+    """About how many nanoseconds a draw takes, with each part counted once."""
+    return sum(part.cost for part in post_order(root))
 
 
 def suprema(program: Sequence[SupOracle], noise: Noise) -> Suprema:

@@ -12,7 +12,7 @@ import numpy as np
 from boundcalc.data.arrays import Array, Matrix
 from boundcalc.data.sample import OnArrays, Sample, Table, finite_summary
 from boundcalc.data.statistics import norm, spans
-from boundcalc.numeric.compiled import LANES, Words
+from boundcalc.numeric.compiled import LANES, Wanted, Words
 from boundcalc.numeric.noise import Kind, Noise, PackedSigns, unpacked, word_count
 from boundcalc.numeric.oracles import base
 from boundcalc.numeric.oracles.balls import one_hot
@@ -107,8 +107,8 @@ class TableOracle(ProductOracle):
     def known(self, kind: Kind) -> tuple[float, float]:
         return 0.0, _massart(self.radius, self.size)
 
-    def compressed_error(self, gap: float) -> float:
-        return times(gap, self.unit)
+    def compressed_error(self, precision: float, gap: float) -> float:
+        return up(times(precision, self.radius) + times(gap, self.unit))
 
     def argmax(self, c: Array) -> Maximisers:
         return one_hot(c.argmax(axis=1), self.size), one_hot(c.argmin(axis=1), self.size)
@@ -177,9 +177,10 @@ class PatternOracle(base.BoundedOracle):
         tiles = noise.tiles()
         starts = np.zeros(len(tiles), np.int64)
         for block in blocks:
-            out = np.empty((len(block), len(tiles) * LANES))
-            signed_sums(block.T.copy(), tiles, starts, noise.draws, out)
-            yield out[:, : noise.draws]
+            sums = signed_sums(
+                block.T.copy(), tiles, starts, (self.n, noise.draws), Wanted.PRODUCT.value
+            )
+            yield sums[:, : noise.draws]
 
     def known(self, kind: Kind) -> tuple[float, float]:
         return 0.0, _massart(self.radius, self.size)

@@ -53,11 +53,7 @@ def _whole(gram: Gram, n_jobs: int | None) -> Array:
 
 
 def _factored(matrix: Array, kind: Kind) -> BallOracle | None:
-    """With G = LLᵀ the class is the linear one on the rows of L; None if there is no such L.
-
-    The computed factor is exact for a matrix within (n + 1)·u·trace of the one factored (Higham,
-    Accuracy and Stability of Numerical Algorithms, Theorem 10.3).
-    """
+    """With G = LLᵀ the class is the linear one on the rows of L; None if there is no such L."""
     found = factor(matrix)
     if found is None:
         return None

@@ -7,7 +7,7 @@ import numpy as np
 from boundcalc.data.arrays import Array
 from boundcalc.data.statistics import norm, spans
 from boundcalc.numeric.noise import Noise
-from boundcalc.numeric.oracles.base import SupOracle, Suprema, post_order, suprema
+from boundcalc.numeric.oracles.base import SupOracle, Suprema, post_order, suprema, total_cost
 from boundcalc.rounding import UNIT, times, up
 
 _OUTER_ENTRIES = 2**20
@@ -68,7 +68,7 @@ class WeightedOracle(SupOracle):
         self.envelope *= 1 + 4 * UNIT
         rounding = inner.error + inner.centre_error + times((self.n + 4) * UNIT, size)
         self.error = times(float(largest.max()), rounding) + times(doubt, size)
-        self.cost = len(rows) * (sum(part.cost for part in self.program) + self.n)
+        self.cost = len(rows) * (total_cost(inner) + self.n)
         self.width = self.n + max(part.width for part in self.program)
         self.batch = max(part.batch for part in self.program)
         self.threaded = all(part.threaded for part in self.program)

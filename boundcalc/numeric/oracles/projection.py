@@ -8,15 +8,17 @@ import math
 import numpy as np
 
 from boundcalc.data.arrays import Array, Matrix, is_sparse
+from boundcalc.data.gram import cholesky
 from boundcalc.data.statistics import spans
-from boundcalc.numeric.compiled import LANES, PANEL, Floats
-from boundcalc.numeric.noise import Kind, Noise, PackedSigns
+from boundcalc.numeric.compiled import LANES, PANEL, Floats, Wanted
+from boundcalc.numeric.noise import NORMAL_COST, Kind, Noise, PackedSigns
 from boundcalc.numeric.oracles.base import ArgmaxOracle, SupOracle
 from boundcalc.rounding import UNIT, UNIT32, up
 from boundcalc.workers import in_memory
 
 TABLE_PRECISION = (8 + PANEL // 32) * UNIT32  # a cast, five additions in trees, one per word
 _BLAS_PANEL = 256
+_MOST_EIGENVECTORS, _MOST_FACTORED = 512, 6000  # the side of a covariance matrix
 _FEW_POINTS = 64  # up to which tables are not worth loading numba for
 
 
@@ -46,8 +48,11 @@ class Projection:
         product = self(noise)
         return np.einsum("ji,ji->j", product, product, dtype=np.float64)
 
-    def compressed(self) -> tuple[Projection, float] | None:
-        """A projection of fewer normals with the same law, up to a Euclidean error per unit ‖ξ‖."""
+    def compressed(self, draws: float) -> tuple[Projection, float] | None:
+        """A projection of fewer normals with the same law, if it pays within so many `draws`.
+
+        The number is a Euclidean error per unit ‖ξ‖, beside that projection's own precision.
+        """
         return None
 
 
@@ -58,17 +63,17 @@ class ProductOracle(ArgmaxOracle):
         self.product, self.n, self.batch = product, product.n, product.batch
         self.cost, self.width = product.cost, product.width
 
-    def compressed_error(self, gap: float) -> float:
-        """The `error` with a product that is within gap·‖ξ‖ of the true one."""
+    def compressed_error(self, precision: float, gap: float) -> float:
+        """The `error` with a product of this precision, within gap·‖ξ‖ of the true one."""
         raise NotImplementedError
 
-    def alone(self) -> SupOracle:
-        compressed = self.product.compressed()
+    def alone(self, draws: float) -> SupOracle:
+        compressed = self.product.compressed(draws)
         if compressed is None:
             return self
-        other = copy.copy(self)
-        other.use(compressed[0])
-        other.error = self.compressed_error(compressed[1])
+        other, (product, gap) = copy.copy(self), compressed
+        other.use(product)
+        other.error = self.compressed_error(product.precision, gap)
         return other
 
 
@@ -111,42 +116,46 @@ class _Blas(Projection):
         self.kind = kind
         single = kind != "given" and self.n <= 2**15 and (columns >= 64 or kind == "rademacher")
         self.panel = _BLAS_PANEL if single else self.n
-        self.panels: list[Floats] = []
-        squares = np.zeros(columns)
-        for rows in spans(self.n, self.panel):
+
+        def panel(rows: slice) -> tuple[Floats, Array]:
             block = matrix[rows] if centre is None else matrix[rows] - centre[rows, None]
             block = block if unit == 1 else block / unit
-            sums = np.einsum("ij,ij->j", block, block)
-            squares += sums
+            squares = np.einsum("ij,ij->j", block, block)
             if self.panel < self.n:  # trailing zeros are half of a triangular matrix
-                block = block[:, : np.flatnonzero(block.any(axis=0)).max(initial=0) + 1]
-            self.panels.append(block.astype(np.float32) if single else block)
-        self.norms = np.sqrt(squares)
+                block = block[:, : np.flatnonzero(squares).max(initial=0) + 1]
+            return block.astype(np.float32) if single else block, squares
+
+        made = in_memory(panel, zip(spans(self.n, self.panel)), 3.0 * matrix.size)
+        self.panels = [block for block, _ in made]
+        self.norms = np.sqrt(sum(squares for _, squares in made))
         roundings = min(self.n, self.panel) + self.n // self.panel + 4
         self.precision = roundings * (UNIT32 if single else UNIT)
         self.cost = sum(map(np.size, self.panels)) / (40 if single else 20) + self.n + columns
         self.width = self.n + 2 * columns
 
     def __call__(self, noise: Noise) -> Floats:
-        """With the draws contiguous in the product, NumPy reduces few columns quickly."""
-        steps, dtype = noise.by_draw(), self.panels[0].dtype
-        if len(self.panels) == 1:  # a few signs at a time stay in the cache as floats
-            product = np.empty((len(self.norms), noise.draws), dtype)
-            for some in spans(noise.draws, 512 if steps.dtype == np.int8 else noise.draws):
-                values = steps[some].astype(dtype, copy=False).T
-                np.matmul(self.panels[0].T, values, out=product[:, some])
-            return product.T
-        values = steps.astype(dtype, copy=False).T
-        product = np.zeros((len(self.norms), noise.draws), dtype)
+        values = noise.by_draw().astype(self.panels[0].dtype, copy=False)
+        if len(self.panels) == 1:  # with the draws contiguous, NumPy reduces few columns quickly
+            return (self.panels[0].T @ values.T).T
+        product = np.zeros((noise.draws, len(self.norms)), values.dtype)
         for panel, rows in zip(self.panels, spans(self.n, self.panel), strict=True):
-            product[: panel.shape[1]] += panel.T @ values[rows]
-        return product.T
+            product[:, : panel.shape[1]] += values[:, rows] @ panel
+        return product
 
-    def compressed(self) -> tuple[Projection, float] | None:
+    def compressed(self, draws: float) -> tuple[Projection, float] | None:
         """The product is normal with covariance C = MᵀM, and ‖√C − √C′‖ ≤ √‖C − C′‖."""
         columns = len(self.norms)
-        if self.kind != "gaussian" or columns > min(self.n // 4, 512):
+        if self.kind != "gaussian":
             return None
+        if columns <= min(self.n // 4, _MOST_EIGENVECTORS):
+            return self._by_eigenvectors()
+        saving = self.cost + NORMAL_COST * (self.n - columns) - columns**2 / 64
+        pays = draws * saving > columns**2 * (self.n / 48 + columns / 100 + 10)
+        return self._by_cholesky() if pays and columns <= min(self.n // 2, _MOST_FACTORED) else None
+
+    def _by_eigenvectors(self) -> tuple[Projection, float]:
+        """Stored counts were read from these draws, so no other root may take their place."""
+        columns = len(self.norms)
         covariance = np.zeros((columns, columns))
         for panel in self.panels:
             block = panel.astype(np.float64, copy=False)
@@ -155,9 +164,36 @@ class _Blas(Projection):
         root = np.sqrt(np.maximum(spectrum, 0))[:, None] * axes.T
         trace = covariance.trace()
         gap = np.linalg.norm(covariance - root.T @ root) + 2 * self.n * UNIT * trace
-        smaller = _Blas(root, "given")
-        rounding = (2 * UNIT32 + smaller.precision) * math.sqrt(trace + columns * gap)
-        return smaller, up(math.sqrt(gap) + rounding, columns**2)
+        return self._with_root(_Blas(root, "given"), gap, trace)
+
+    def _by_cholesky(self) -> tuple[Projection, float] | None:
+        """With C = LLᵀ the root is Lᵀ, whose leading zeros panels do not skip.
+
+        So C is formed in reverse order, and both axes of the root are turned back.
+        """
+        from scipy.linalg.blas import dsyrk
+
+        columns = len(self.norms)
+        upper = np.zeros((columns, columns), order="F")
+        for panel in self.panels:
+            for rows in spans(len(panel), _BLAS_PANEL):
+                block = np.zeros((len(panel[rows]), columns))
+                block[:, columns - panel.shape[1] :] = panel[rows, ::-1]
+                upper = dsyrk(1.0, block.T, 1.0, upper, overwrite_c=True)
+        trace = upper.trace()
+        if (found := cholesky(upper.T)) is None:
+            return None
+        lower, jitter = found
+        gap = 2 * jitter + 2 * self.n * UNIT * trace
+        return self._with_root(_Blas(lower.T[::-1, ::-1], "gaussian"), gap, trace)
+
+    def _with_root(self, root: _Blas, gap: float, trace: float) -> tuple[Projection, float]:
+        """`gap` bounds the error in the covariance of the panels, which were rounded themselves."""
+        columns = len(self.norms)
+        rounding = 2 * UNIT32 * math.sqrt(trace + columns * gap) + root.precision * math.sqrt(
+            columns * gap
+        )
+        return root, up(math.sqrt(gap) + rounding, columns**2)
 
 
 class _Tables(Projection):
@@ -182,19 +218,19 @@ class _Tables(Projection):
         self.cost = float((self.n + 32 - self.starts).sum()) * LANES / 100
         self.width = count * LANES
 
-    def _sums(self, noise: Noise, kept: int) -> tuple[Array, Array]:
+    def _sums(self, noise: Noise, wanted: Wanted) -> Array:
         from boundcalc.numeric.compiled.products import signed_sums
 
         assert isinstance(noise, PackedSigns)
-        out, columns = np.empty((kept, self.width)), len(self.norms)
-        return signed_sums(noise.words, self.tiles, self.starts, columns, out), out[:, :columns]
+        shape = self.n, len(self.norms)
+        return signed_sums(noise.words, self.tiles, self.starts, shape, wanted.value)
 
     def __call__(self, noise: Noise) -> Array:
-        return self._sums(noise, noise.draws)[1]
+        return self._sums(noise, Wanted.PRODUCT)[:, : len(self.norms)]
 
     def extremes(self, noise: Noise) -> tuple[Array, Array]:
-        high, low, _ = self._sums(noise, 0)[0]
+        high, low = self._sums(noise, Wanted.EXTREMES)
         return high, low
 
     def squares(self, noise: Noise) -> Array:
-        return self._sums(noise, 0)[0][2]
+        return self._sums(noise, Wanted.SQUARES)[0]

@@ -16,8 +16,8 @@ from boundcalc.classes.notes import Inapplicable
 from boundcalc.data.arrays import Array
 from boundcalc.errors import BoundcalcError
 from boundcalc.numeric.building import Builder
-from boundcalc.numeric.noise import Kind, Noise
-from boundcalc.numeric.oracles.base import NoOracle, SupOracle, Suprema, post_order
+from boundcalc.numeric.noise import NORMAL_COST, Kind, Noise
+from boundcalc.numeric.oracles.base import NoOracle, SupOracle, Suprema, total_cost
 from boundcalc.numeric.oracles.composite import SumOracle
 from boundcalc.numeric.restriction import Restriction
 from boundcalc.numeric.sampling import pilot
@@ -106,7 +106,7 @@ def relaxation(
 
 
 def _cost(oracle: SupOracle) -> float:
-    return sum(part.cost for part in post_order(oracle)) + 6 * oracle.n
+    return total_cost(oracle) + NORMAL_COST * oracle.n
 
 
 def affordable_pilot(oracle: SupOracle, kind: Kind, fewest: int) -> Array:

@@ -16,7 +16,7 @@ from boundcalc.classes.base import Node, nodes
 from boundcalc.data.arrays import Array
 from boundcalc.numeric.building import Builder, coarse, listed, signature
 from boundcalc.numeric.noise import Noise
-from boundcalc.numeric.oracles.base import NoOracle, SupOracle, Suprema, post_order
+from boundcalc.numeric.oracles.base import NoOracle, SupOracle, Suprema, total_cost
 from boundcalc.numeric.oracles.composite import UnionOracle
 from boundcalc.numeric.restriction import Restriction
 from boundcalc.numeric.sampling import FEWEST_DRAWS, pilot
@@ -134,7 +134,7 @@ class Searcher(Builder):
 
     def _tried(self, oracle: SupOracle) -> _Trial:
         values = np.maximum(pilot(oracle, self.kind, _PILOT), 0) / oracle.n
-        draws = max(budget(oracle.n) / sum(part.cost for part in post_order(oracle)), FEWEST_DRAWS)
+        draws = max(budget(oracle.n) / total_cost(oracle), FEWEST_DRAWS)
         mean = float(values.mean())
         lost = mean and float((values / mean).std()) * math.sqrt(18 / draws) + 9 / draws
         return _Trial(oracle, mean, mean * (1 - max(lost, 0.02)))
