@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import NamedTuple
 
 from boundcalc.data.arrays import Array
@@ -134,18 +135,24 @@ class _Sampler:
             return Residuals(oracle.moments, x)
         return SubGaussian(oracle.deviation(settings.kind) or 1.0, x, settings.draws)
 
-    def blocks(self, start: int, stop: int) -> Iterator[tuple[Array, float]]:
-        settings = self.settings
-        size, stream = self.block, self.stream
+    def _spans(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
+        """The first draw and the number of draws of each task between two looks."""
+        size = self.block
         if not self.uses_workers and stop - start <= size and self.cost * size > 5e7:
             size = max(size // 2, self.batch)  # two workers can share even a first look
+        return ((at, min(size, stop - at)) for at in range(start, stop, size))
+
+    def blocks(self, counts: Sequence[int]) -> Iterator[tuple[Array, float]]:
+        """The draws from the first count to the last, in blocks that end at each of the others."""
+        settings, stream = self.settings, self.stream
         source = partial(draw, settings.kind) if settings.mixed else draw_by_numpy
         tasks = (
-            (self.program, source, min(size, stop - at), (settings.seed, stream, at))
-            for at in range(start, stop, size)
+            (self.program, source, size, (settings.seed, stream, at))
+            for ends in pairwise(counts)
+            for at, size in self._spans(*ends)
         )
         threaded = all(part.threaded for part in self.program)
-        work = self.cost * (stop - start) if threaded else math.inf
+        work = self.cost * (counts[-1] - counts[0]) if threaded else math.inf
         return spread(_block, tasks, 1 if self.uses_workers else settings.n_jobs, work, threaded)
 
     def look(self, draws: int, ends: tuple[float, float, float] | None, last: Look | None) -> Look:
@@ -219,17 +226,18 @@ def sample(oracle: SupOracle, settings: Settings, stream: Callable[[], int]) -> 
     done, excess = 0, sampler.excess(history[0])
     with progress("drawing noise") as report:
         while done < limit and (settings.draws or excess > 1):
-            stop = min(_next_count(done, excess, sampler), limit)
-            expected = settings.draws or (
-                min(max(stop, done * excess**1.5), limit) if done else stop
-            )
+            expected = settings.draws or (done and min(done * excess**1.5, limit))
             sampler.expect(expected - done)
-            for values, error in sampler.blocks(done, stop):
+            counts = [done]  # if their number is fixed, the draws do not wait for the looks
+            while len(counts) == 1 or (settings.draws and counts[-1] < limit):
+                counts.append(min(_next_count(counts[-1], excess, sampler), limit))
+            for values, error in sampler.blocks(counts):
                 tally.add(values, error)
                 done += len(values)
                 sampler.rounding = max(sampler.rounding, float(sampler.weight) * error / oracle.n)
-                report(done, expected)
-            history.append(sampler.look(done, tally.interval(), history[-1]))
+                report(done, max(expected, counts[-1]))
+                if done in counts:
+                    history.append(sampler.look(done, tally.interval(), history[-1]))
             excess = sampler.excess(history[-1])
     return Run(
         history=tuple(history),

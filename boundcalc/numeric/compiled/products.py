@@ -90,9 +90,11 @@ def _fill_tables(tile: Float32s, point: int, tables: Float32s) -> None:
     """For 8 groups of 4 points, the 16 signed sums of the group's rows."""
     for group in range(8):
         at = (point + 4 * group) * LANES
-        for bits in range(16):
-            total = _pair(tile, at, bits) + _pair(tile, at + 2 * LANES, bits >> 2)
-            store(tables, (16 * group + bits) * LANES, total)
+        firsts = _pair(tile, at, 0), _pair(tile, at, 1), _pair(tile, at, 2), _pair(tile, at, 3)
+        for high in range(4):
+            second = _pair(tile, at + 2 * LANES, high)
+            for low in range(4):
+                store(tables, (16 * group + 4 * high + low) * LANES, firsts[low] + second)
 
 
 @compiled

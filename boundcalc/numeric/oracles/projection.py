@@ -169,19 +169,18 @@ class _Blas(Projection):
     def _by_cholesky(self) -> tuple[Projection, float] | None:
         """With C = LLᵀ the root is Lᵀ, whose leading zeros panels do not skip.
 
-        So C is formed in reverse order, and both axes of the root are turned back.
+        So C is factored in reverse order, and both axes of the root are turned back.
         """
         from scipy.linalg.blas import dsyrk
 
         columns = len(self.norms)
-        upper = np.zeros((columns, columns), order="F")
-        for panel in self.panels:
-            for rows in spans(len(panel), _BLAS_PANEL):
-                block = np.zeros((len(panel[rows]), columns))
-                block[:, columns - panel.shape[1] :] = panel[rows, ::-1]
-                upper = dsyrk(1.0, block.T, 1.0, upper, overwrite_c=True)
-        trace = upper.trace()
-        if (found := cholesky(upper.T)) is None:
+        covariance = np.zeros((columns, columns), order="F")
+        for block in (x[rows] for x in self.panels for rows in spans(len(x), 4 * _BLAS_PANEL)):
+            missing = columns - block.shape[1]
+            block = np.pad(block, ((0, 0), (0, missing))) if missing else block
+            covariance = dsyrk(1.0, block, 1.0, covariance, trans=1, lower=1, overwrite_c=True)
+        trace = covariance.trace()
+        if (found := cholesky(covariance.T[::-1, ::-1].copy())) is None:
             return None
         lower, jitter = found
         gap = 2 * jitter + 2 * self.n * UNIT * trace
