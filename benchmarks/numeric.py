@@ -144,6 +144,34 @@ def fixed_draws(only=""):
                 yield compare(title, ours, *by_numpy(prepare, n, noise, draws, block))
 
 
+def in_a_loop(count=50):
+    real = RANDOM.standard_normal((count, 100, 100))
+    grams = [rbf_kernel(X[:, :10]) for X in real]
+    points = real[:, :, :5].copy()
+    for name, samples, read, numpy_way in [
+        ("finite, real, 100 × 100", real, lambda rows: [bc.Finite(rows)], table),
+        ("finite, two-valued, 100 × 100", np.sign(real), lambda rows: [bc.Finite(rows)], table),
+        ("ℓ1 linear, 100 × 5", points, lambda X: [bc.Linear(p=1), X], partial(ball, q=math.inf)),
+        ("ℓ2 linear, 100 × 5", points, lambda X: [bc.Linear(), X], partial(ball, q=2)),
+        ("RKHS, 100", grams, lambda gram: [bc.RKHS(kernel="precomputed"), gram], kernel),
+    ]:
+        for noise in NOISES:
+            yield _looped(f"{name}, {noise}", samples, read, numpy_way, noise)
+
+
+def _looped(name, samples, read, numpy_way, noise):
+    def ours():
+        for sample in samples:
+            bc.estimate(*read(sample), noise=noise, draws=4000)
+
+    def theirs():
+        for supremum in (numpy_way(sample)() for sample in samples):
+            for _ in range(4):
+                supremum(noise_block(noise, 1000, 100)).mean()
+
+    return compare(name, ours, theirs)
+
+
 def same_width():
     X = RANDOM.standard_normal((4000, 10))
     for gamma in (0.3, 0.1, 0.03):
@@ -195,6 +223,7 @@ def main():
     timing.table(
         "Complexities from data", header, chain(fixed_draws(), same_width(), enumeration())
     )
+    timing.table("50 small calls in a loop, each on a new sample", header, in_a_loop())
     timing.table("`estimate` to the default width", ("Class", "Time"), without_a_baseline())
 
 

@@ -47,6 +47,7 @@ class Parameter(NamedTuple):
     limits: Limits | None
 
 
+@cache
 def all_of(cls: type) -> tuple[dataclasses.Field[object], ...]:
     """All fields of a type; it has none unless it is a dataclass."""
     return dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()

@@ -105,7 +105,7 @@ def _find_contenders(points: Int32s, sums: Int32s, mask: int, doubt: int, found:
         leading = load(sums, k * size)
         for at in range(LANES, size, LANES):
             leading = larger(leading, load(sums, k * size + at))
-        best = greatest(leading)
+        best = int(greatest(leading))
         leader, cutoff = np.uint32(best & mask), repeat(np.int32(best - doubt - 1))
         for group in range(size // LANES):
             reach = load(sums, k * size + group * LANES)
@@ -158,8 +158,8 @@ def _wins(points: Int32s, tables: Tables, first: int, shift: int, digits: Int64s
                 chosen = load(winners, 0)
             for place in range(count):
                 row = kept[place]
-                won, at = equal(chosen, repeat(np.int32(row))), np.int64(row) * LANES
-                store(lane_wins, at, load(lane_wins, at) + ones_at(won))
+                won, lane = equal(chosen, repeat(np.int32(row))), np.int64(row) * LANES
+                store(lane_wins, lane, load(lane_wins, lane) + ones_at(won))
                 left_wins[np.uint64(a), row] += bit_count(np.uint64(won))
                 right_wins[np.uint64(t + k), row] += bit_count(np.uint64(won))
     return lane_wins.T.copy(), right_wins, left_wins

@@ -15,7 +15,7 @@ from boundcalc.numeric.noise import Noise
 from boundcalc.numeric.oracles.base import BoundedOracle, SupOracle, Suprema, post_order
 from boundcalc.rounding import UNIT, times, up
 
-_LEAST = Fraction(1, 10**305)
+_MOST_BITS = 1012  # in the exponent of a scale or shift
 
 
 class SumOracle(SupOracle):
@@ -56,7 +56,7 @@ class SumOracle(SupOracle):
 
 def _normal_float(value: Fraction | int) -> float:
     """The nearest float, which must be as precise as floats usually are."""
-    if value and not _LEAST <= abs(Fraction(value)) <= 1 / _LEAST:
+    if abs(value.numerator.bit_length() - value.denominator.bit_length()) > _MOST_BITS:
         raise BoundcalcError(
             "a scale or shift leaves the range of floats; rescale the class or the data"
         )
