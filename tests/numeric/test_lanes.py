@@ -33,13 +33,43 @@ def test_arithmetic(given, wide):
     assert np.array_equal(out, expected) and np.array_equal(floats, a)
 
 
-def test_bitwise_and():
-    def both(values, out):
-        store(out, 0, load(values, 0) & load(values, LANES))
+def test_bits():
+    def bits(values, out):
+        a, b = load(values, 0), load(values, LANES)
+        for row, result in enumerate((a & b, a ^ b, lanes.bit_counts(a))):
+            store(out, row * LANES, result)
 
-    values = np.random.default_rng(0).integers(-(2**31), 2**31, (2, LANES), np.int32)
-    numba.njit(both)(values, out := np.empty(LANES, np.int32))
-    assert np.array_equal(out, values[0] & values[1])
+    a, b = values = np.random.default_rng(0).integers(2**64, size=(2, LANES), dtype=np.uint64)
+    numba.njit(bits)(values, out := np.empty((3, LANES), np.uint64))
+    assert np.array_equal(out, (a & b, a ^ b, np.bitwise_count(a)))
+
+
+def test_floats_are_rounded_and_reduced():
+    def floats(values, out):
+        a = load(values, 0)
+        store(out, 0, lanes.doubles(lanes.singles(a)))
+        return lanes.greatest(a), lanes.least(a), lanes.summed(a)
+
+    run, out = numba.njit(floats), np.empty(LANES)
+    for values in np.random.default_rng(0).standard_normal((200, LANES)):
+        assert run(values, out) == (values.max(), values.min(), pytest.approx(values.sum()))
+        assert np.array_equal(out, values.astype(np.float32))
+
+
+def test_a_mask_of_equal_lanes_unpacks():
+    def same(values, out):
+        store(out, 0, lanes.ones_at(lanes.equal(load(values, 0), load(values, LANES))))
+
+    values = np.random.default_rng(0).integers(-1, 2, (2, LANES), np.int32)
+    numba.njit(same)(values, out := np.empty(LANES, np.int32))
+    assert np.array_equal(out, values[0] == values[1])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.uint64])
+def test_aligned_arrays(dtype):
+    for size in range(1, 40):
+        array = lanes.aligned(size, dtype)
+        assert (array.ctypes.data % 64, array.shape, array.dtype) == (0, (size,), dtype)
 
 
 def test_reductions():

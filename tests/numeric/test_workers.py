@@ -15,6 +15,7 @@ from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
 
 import boundcalc as bc
+from boundcalc import workers
 from boundcalc.numeric import progress
 from boundcalc.numeric.oracles import kernel
 
@@ -28,6 +29,26 @@ def test_the_answer_does_not_depend_on_the_workers(noise, monkeypatch):
     for F, options in [(TREE, {}), (bc.RKHS(kernel=rbf_kernel), {"draws": 40})]:
         found = [bc.estimate(F, X, noise, n_jobs=jobs, **options) for jobs in (None, 1, 3)]
         assert found[0].history == found[1].history == found[2].history
+
+
+def test_tasks_keep_their_order_may_nest_and_pass_on_errors():
+    def row(i):
+        time.sleep(0.001 * (i % 3))
+        return workers.in_memory(pow, ((i, k) for k in range(20)), 1e9)
+
+    expected = [[i**k for k in range(20)] for i in range(50)]
+    assert list(workers.spread(row, zip(range(50)), None, 1e9)) == expected
+    for bad in (0, 7, 49):
+        with pytest.raises(ZeroDivisionError):
+            workers.in_memory(divmod, ((1, k - bad) for k in range(50)), 1e9)
+
+
+def test_a_large_table_is_read_in_this_process_under_any_backend():
+    rows = np.random.default_rng(0).standard_normal((900, 7200))
+    for F in (bc.Finite(rows), bc.Finite(np.sign(rows))):
+        with joblib.parallel_config(backend="loky", n_jobs=2):
+            found = bc.estimate(F, draws=64)
+        assert found.history == bc.estimate(F, draws=64, n_jobs=1).history
 
 
 def test_blas_gets_its_threads_back():

@@ -84,3 +84,21 @@ def test_a_count_on_tied_points_stays(F, count, width):
     x = np.random.default_rng(0).random(300).round(1)
     scheme = bc.sufficient_statistics(F, x, eps=0.4, noise_level=0.35, seed=2)
     assert (scheme.count, scheme.width) == (count, pytest.approx(width))
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "width"),
+    [("real", 93, 10.0519088), ("signs", 93, 10.0444588), ("l1", 79, 8.94103406)],
+)
+def test_a_count_from_a_matrix_product_stays(name, count, width):
+    """The sizes of the blocks of noise, and the bound on their rounding, enter these."""
+    random = np.random.default_rng(0)
+    for n in (100, 700):
+        x, X, rows = random.random(n), *map(random.standard_normal, [(n, 80), (400, n)])
+    F = {
+        "real": bc.Finite(rows),
+        "signs": bc.Finite(np.sign(rows)),
+        "l1": bc.Linear(p=1).on(lambda _: X),
+    }[name] + bc.Boxes().on(lambda _: X[:, :2].round())
+    scheme = bc.sufficient_statistics(F, x, eps=2, seed=5)
+    assert (scheme.count, scheme.width) == (count, pytest.approx(width))
