@@ -1,7 +1,9 @@
 """`estimate` with default arguments on 18 composed classes: the ratio of the interval's ends.
 
 Each data set is 10 standardised features, scaled into the unit ball. L is `Linear()`, and networks
-have no biases. `python -m benchmarks.brackets NAME...` runs some classes or data sets.
+have no biases. `python -m benchmarks.brackets NAME...` runs some classes or data sets. The
+further classes have an intercept of at most 0.2, or the target scaled to a range of length 1, or
+another activation.
 """
 
 import itertools
@@ -20,13 +22,14 @@ from sklearn import datasets
 import boundcalc as bc
 from benchmarks.timing import best, duration, table
 from boundcalc.classes.base import FunctionClass
+from boundcalc.classes.maps import Map
 from boundcalc.data.arrays import Array
 
 L = bc.Linear()
 
 
-def network(layers: int, **norm: float) -> FunctionClass:
-    hidden = [bc.Dense(32, **norm), bc.relu] * (layers - 1)
+def network(layers: int, activation: Map = bc.relu, **norm: float) -> FunctionClass:
+    hidden = [bc.Dense(32, **norm), activation] * (layers - 1)
     return bc.Sequential(bc.Input(10), *hidden, bc.Dense(1, **norm))
 
 
@@ -56,6 +59,19 @@ CLASSES = {
 }
 
 
+def further_classes() -> dict[str, FunctionClass]:
+    target = datasets.load_diabetes().target
+    y, affine = bc.Finite([(target - target.mean()) / np.ptp(target)]), bc.Linear(intercept=0.2)
+    return {
+        "square with an intercept": affine**2,
+        "squared error": (affine - y) ** 2,
+        "squared error, ℓ1 ball": (bc.Linear(p=1) - y) ** 2,
+        "tanh, frobenius-2": network(2, bc.tanh, frobenius=2),
+        "gelu, frobenius-2": network(2, bc.gelu, frobenius=1),
+        "gelu, frobenius-3": network(3, bc.gelu, frobenius=1),
+    }
+
+
 def digits() -> Array:
     """The pixels that vary most, which have many ties."""
     pixels = datasets.load_digits().data[:600]
@@ -69,11 +85,11 @@ DATA: dict[str, Callable[[], Array]] = {
 }
 
 
-def rows(points: Array, names: list[str]) -> Iterator[list[str]]:
+def rows(points: Array, classes: dict[str, FunctionClass]) -> Iterator[list[str]]:
     ratios = []
-    for name in names:
+    for name, F in classes.items():
         wall, cpu = time.perf_counter(), time.process_time()
-        found = bc.estimate(CLASSES[name], points)
+        found = bc.estimate(F, points)
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
         ratios.append(found.upper / found.lower if found.lower else math.inf)
         interval = f"[{found.lower:.4g}, {found.upper:.4g}]"
@@ -131,7 +147,9 @@ def main(names: list[str]) -> None:
         points = (points - points.mean(axis=0)) / points.std(axis=0)
         points /= np.linalg.norm(points, axis=1).max()
         header = ["Class", "Interval", "Ratio", "Draws", "Time", "CPU time"]
-        table(f"{name}, n = {len(points)}", header, rows(points, classes))
+        table(f"{name}, n = {len(points)}", header, rows(points, {x: CLASSES[x] for x in classes}))
+        if name == "diabetes" and len(classes) == len(CLASSES):
+            table("Further classes, on diabetes", header, rows(points, further_classes()))
         if name == "breast-cancer" and set(classes) & set(LOOPS):
             header = ["Class", "Draws", "`estimate`", "NumPy or SciPy loop", "Speed-up"]
             table("Exact oracles, on one core", header, speeds(points, classes))

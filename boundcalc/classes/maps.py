@@ -53,6 +53,11 @@ class Map(Node):
         return self.odd
 
     @property
+    def odd_part_slope(self) -> Term | None:
+        """c, if φ(t) − φ(−t) = 2ct."""
+        return None
+
+    @property
     def even(self) -> bool:
         return False
 
@@ -363,9 +368,9 @@ class Sigmoid(_Named):
 
 
 class _SelfGated(Map):
-    """t·g(t), for an increasing g with values in [0, 1]. It is at least −0.28."""
+    """t·g(t), for an increasing g ≥ 0 with g(t) + g(−t) = 1. It is at least −0.28."""
 
-    at_zero, shrinks = ZERO, True
+    at_zero, shrinks, odd_part_slope = ZERO, True, HALF
 
     def image(self, low: End, high: End) -> tuple[End, End]:
         dip = terms.term(-0.28)

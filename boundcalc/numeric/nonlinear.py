@@ -106,10 +106,13 @@ def _quadratic(a: _Ball, b: _Ball, *, square: bool) -> SupOracle:
     return SumOracle([(a.radius * b.radius, oracle)])
 
 
+def is_square(F: Compose) -> bool:
+    return isinstance(F.map, Power) and F.map.exponent == 2
+
+
 @_oracle.register(Compose)
 def _(F: Compose, at: Restriction, builder: Builder) -> SupOracle | None:
-    is_square = isinstance(F.map, Power) and F.map.exponent == 2
-    ball = _ball(at.at(F.inner)) if is_square else None
+    ball = _ball(at.at(F.inner)) if is_square(F) else None
     return ball and _quadratic(ball, ball, square=True)
 
 

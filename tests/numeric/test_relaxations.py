@@ -74,6 +74,10 @@ MEMBERS = {
         lambda X: 5 + 3 * brute.trees(X, 3, 2),
     ),
     "maxima-by-second-moments": (bc.maximum(L, L), lambda X: pairs(np.maximum, CIRCLE[::6] @ X.T)),
+    "products-multiplied-out": (
+        bc.Linear(intercept=1) ** 2,
+        lambda X: np.vstack([r * CIRCLE @ X.T + b for r in (0, 0.5, 1) for b in (0, 0.5, 1)]) ** 2,
+    ),
     "tail-means": (
         network(bc.relu, 1, frobenius=1),
         lambda X: np.vstack([sign * np.maximum(CIRCLE @ X.T, 0) for sign in (1, -1)]),
@@ -189,6 +193,69 @@ def test_tail_means_hold_the_best_unit(X, kind, phi, function, bias):
     for _, oracle in networks._peelings(F, at, Builder(kind)):
         found = suprema(post_order(oracle), Noise(NOISE[kind]))[0].mean()
         assert found > 2 * sups([*units, *-units], kind).mean()
+
+
+@any_noise
+@pytest.mark.parametrize("phi", [bc.tanh, bc.gelu, bc.silu, bc.clip(-0.1, 0.3)], ids=str)
+@pytest.mark.parametrize("radius", [0.1, 2, 100])
+def test_tail_means_hold_any_number_of_equal_units(X, kind, phi, radius):
+    """With k of them, each has the norm radius/√k and the weight 1/√k."""
+    roots = np.sqrt(4.0 ** np.arange(11))
+    rows = np.vstack([root * phi.apply(radius / root * CIRCLE @ X.T) for root in roots])
+    F = bc.Sequential(bc.Input(2), bc.Dense(4**10, frobenius=radius), phi, bc.Dense(1, frobenius=1))
+    truth = sups([*rows, *-rows], kind).mean()
+    assert truth < relaxed_mean(F, X, kind, "tail-means") < 7 * truth
+
+
+@pytest.mark.parametrize("units", [1, 32, 10**6])
+def test_rounded_scales_keep_their_norm(X, units):
+    rho = (15 * units) ** (1 / 32)
+    for k in range(16):  # as many entries as can be just above one scale, and the rest just above 0
+        many = min(math.floor(rho ** (2 * k + 2)), units)
+        squares = many / rho ** (2 * k) + (units - many) / rho**30
+        assert math.sqrt(squares) <= networks._rounded_scales(units) < 1.8
+
+
+@pytest.mark.parametrize("phi", [bc.gelu, bc.GELU("tanh"), bc.silu, bc.tanh, bc.relu], ids=str)
+def test_the_slope_beside_the_linear_part(X, phi):
+    (a, b), t = networks._slopes(phi, linear=True), np.linspace(-9, 9, 20_001)
+    rest = abs(np.diff(phi.apply(t) - a * t) / np.diff(t)).max()
+    assert rest <= b * (1 + 1e-9) < 1.01 * rest
+
+
+@any_noise
+def test_products_of_sums_are_multiplied_out(X, kind):
+    y, radii = np.arange(N) % 3 - 1.0, np.linspace(0, 1, 5)
+    disc = np.vstack([r * CIRCLE[::5] for r in radii])
+    ball, diamond = disc @ X.T, disc / np.maximum(abs(disc).sum(axis=1), 1)[:, None] @ X.T
+    affine = np.vstack([ball + b for b in np.linspace(-0.5, 0.5, 5)])
+    second = np.outer(np.linspace(-1, 1, 9), X[:, 1])
+    A, Y = bc.Linear(intercept=0.5), bc.Finite([y])
+    for F, rows in [
+        ((L - Y) ** 2, (ball - y) ** 2),
+        ((2 * (A - Y) + 0.25) ** 2, (2 * (affine - y) + 0.25) ** 2),
+        ((bc.Linear(p=1) - Y) ** 2, (diamond - y) ** 2),
+        ((L + 1).on([1]) ** 2, (second + 1) ** 2),
+        ((L.on([1]) + L.on([1])) ** 2, (2 * second) ** 2),
+        (A * (L - 1), (affine[-240::3, None] * (ball[-48:] - 1)).reshape(-1, N)),
+    ]:
+        oracle = RELAXATIONS["products-multiplied-out"].oracle(
+            Restriction(F, Sample(X), N), Builder(kind)
+        )
+        plus, minus = suprema(post_order(oracle), Noise(NOISE[kind]))
+        width = sups(rows, kind) + sups(-rows, kind)
+        assert (width <= plus + minus + 1e-5).all()
+        assert (plus + minus).mean() < 2 * width.mean()
+    for F in (bc.Linear(intercept=1) ** 3, (bc.tanh(L) + 1) ** 2, sum([L] * 7) ** 2):
+        assert relaxed_mean(F, X, kind, "products-multiplied-out") is None
+
+
+def test_sixteen_scales_take_a_rarer_tail(X):
+    layers = [bc.Dense(4, frobenius=3), bc.tanh, bc.Dense(1, frobenius=1)]
+    F = bc.Sequential(bc.Input(2), *layers)
+    ball, constants = networks._tail_weights(networks.plain_layers(F), 2, 2, 3, 1.0)
+    half = 3 * math.sqrt(60 ** (1 / 16) * 16 / 15) / 2  # ρ³² = 60
+    assert ball == pytest.approx([half, 0, 0, 0, 0, half]) and not constants.any()
 
 
 def test_tail_means_have_the_binomial_weights(X):

@@ -39,6 +39,7 @@ from boundcalc.rounding import MARGIN, UNIT, times, up
 from boundcalc.symbolic.terms import ONE, ZERO, term
 
 _TRANSPORTED_POINTS, _TRANSPORTED_ENTRIES = 2000, 2**21
+_SCALE_BITS = 4  # a unit whose activation is not homogeneous gets one of 16 scales
 
 
 class TailMeans(SupOracle):
@@ -78,13 +79,27 @@ class TailMeans(SupOracle):
         return 0.0, up(self.constant + self.gain * self.parts[0].known(kind)[1], 2**15)
 
 
-def _slopes(phi: Map) -> tuple[float, float]:
-    """a and b such that φ − φ(0) is an odd a-Lipschitz map plus a b-Lipschitz one."""
+def _slopes(phi: Map, *, linear: bool) -> tuple[float, float]:
+    """a and b such that φ − φ(0) is an odd a-Lipschitz map plus a b-Lipschitz one.
+
+    The first is `linear` if asked.
+    """
     if phi.homogeneous and (right := phi.formula(ONE)) is not None:
         left = term(phi.formula(-ONE))
         return above(abs(right - left) / 2), above(abs(right + left) / 2)
     slope = above(phi.slope())
-    return (slope, 0) if phi.odd_about_centre else (slope / 2,) * 2 if phi.direction else (0, slope)
+    if (c := phi.odd_part_slope) is not None:  # φ′(t) + φ′(−t) = 2c
+        return above(abs(c)), above(term(Fraction(slope)) - abs(c))
+    if phi.odd_about_centre and not linear:
+        return slope, 0
+    return (slope / 2,) * 2 if phi.direction else (0, slope)
+
+
+def _rounded_scales(units: float) -> float:
+    """The norm that a unit vector may have once its entries are rounded up to powers of ρ."""
+    steps = 2**_SCALE_BITS - 1
+    rho = (steps * units) ** (1 / (2 * steps + 2))
+    return up(math.sqrt(rho**2 + units / rho ** (2 * steps)))
 
 
 def _tail_weights(layers: list[Layer], dim: int, p: int, euclidean: int, ratio: float) -> Array:
@@ -97,11 +112,14 @@ def _tail_weights(layers: list[Layer], dim: int, p: int, euclidean: int, ratio: 
     shape: Shape = (term(dim),)
     for place, layer in enumerate(layers):
         if (phi := layer.activation) is not None:
-            if place < euclidean and not phi.homogeneous:
-                raise Inapplicable("{} is not positively homogeneous", phi)
-            a, b = _slopes(phi)
-            weights = a * np.pad(weights, ((0, 0), (0, 1))) + b * np.pad(weights, ((0, 0), (1, 0)))
-            gain, offset = 1.0, above(None if phi.at_zero is None else abs(phi.at_zero))
+            scaled = place < euclidean and not phi.homogeneous
+            if scaled and phi.at_zero is not ZERO:
+                raise Inapplicable("{} is not 0 at 0", phi)
+            (a, b), bits = _slopes(phi, linear=scaled), 1 + scaled * _SCALE_BITS
+            kept, rarer = (np.pad(weights, ((0, 0), pad)) for pad in ((0, bits), (bits, 0)))
+            weights = a * kept + b * rarer
+            gain = _rounded_scales(above(math.prod(shape))) if scaled else 1.0
+            offset = above(None if phi.at_zero is None else abs(phi.at_zero))
         else:
             gain, offset = _gains(layer, shape, p == 2 and not place, place < euclidean)
             shape = layer.output(shape)
@@ -177,6 +195,13 @@ def tail_means(F: Sequential, at: Restriction, builder: Builder) -> SupOracle | 
     $\|t\|_2 \le 1$. For weights of Frobenius norm $B$ and biases of norm $\beta$, take
     $t_j^2 = \lambda\,\|w_j\|^2/B^2 + (1 - \lambda)\,b_j^2/\beta^2$. The class is then
     $B/\sqrt{\lambda}$ times the last, plus constants up to $\beta/\sqrt{1 - \lambda}$.
+
+    For another activation with $\phi(0) = 0$, on $W$ units, round each $t_j$ up to one of
+    $1, 1/\rho, \dots, 1/\rho^{15}$; the members may be taken from a convex class, which allows
+    that. Then $\|t\|_2^2 \le \rho^2 + W/\rho^{30}$, and unit $j$ is $t_j$ times a member under the
+    map $\phi(t_j\,s)/t_j$. Take the odd part to be linear. The sixteen maps share it, and each
+    rest is $b$-Lipschitz. So the maximum is over 32 suprema, and the next $T(\alpha)$ is at most
+    $a\,T(\alpha) + b\,T(\alpha/32)$, times that norm.
 
     Pilot draws fix each $t$. What is then averaged is convex and Lipschitz in the noise, so the
     concentration lemma holds for it. That lemma also bounds the far tail means, by
