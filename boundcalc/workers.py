@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
+from contextvars import copy_context
 from functools import cache
 from itertools import islice, starmap
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
@@ -29,20 +30,24 @@ def _blas() -> list[LibController]:
 
 
 @contextmanager
-def _serial_blas() -> Iterator[None]:
-    """threadpoolctl's own `limit` describes every library first, which a short call would feel."""
+def serial_blas() -> Iterator[bool]:
+    """Keep BLAS to one thread, and say whether it had more.
+
+    Its rounding depends on their number, and after a call they spin on the other cores for a tenth
+    of a second. threadpoolctl's own `limit` describes every library first, which short calls feel.
+    """
     changed = [(library, count) for library in _blas() if (count := library.num_threads or 1) > 1]
     try:
         for library, _ in changed:
             library.set_num_threads(1)
-        yield
+        yield bool(changed)
     finally:
         for library, count in changed:
             library.set_num_threads(count)
 
 
 def _task(caller: int, function: Callable[..., T], *arguments: object) -> T:
-    with nullcontext() if os.getpid() == caller else _serial_blas():
+    with nullcontext() if os.getpid() == caller else serial_blas():
         return function(*arguments)
 
 
@@ -59,24 +64,25 @@ def spread(
     processes for work that is not `threaded`. Otherwise `threaded` work gets its own thread on
     every core, since joblib takes 10 ms to notice that a task is done.
     """
-    # BLAS keeps to one thread meanwhile, since its rounding depends on its thread count.
-    with _serial_blas():
+    with serial_blas():
         if n_jobs != 1 and (n_jobs is not None or _joblib_configured()):
             yield from _on_joblib(function, tasks, n_jobs, threaded)
+        elif n_jobs is None and threaded and work > _WORTH_THREADS:
+            yield from _on_threads(function, tasks)
         else:
-            yield from _runner(work if n_jobs is None and threaded else 0)(function, tasks)
+            yield from starmap(function, tasks)
 
 
 def in_memory(function: Callable[..., T], tasks: Tasks, work: float) -> list[T]:
     """As `spread`, for passes over arrays that would cost more to send than to make.
 
-    The tasks stay in this process, so they may fill parts of one array. They must not call BLAS.
+    The tasks stay in this process, so they may fill parts of one array. They take threads only
+    where BLAS may, which its environment variables, threadpoolctl and joblib's workers decide.
     """
-    return list(_runner(work)(function, tasks))
-
-
-def _runner(work: float) -> Callable[[Callable[..., T], Tasks], Iterator[T]]:
-    return _on_threads if work > _WORTH_THREADS else starmap
+    if work <= _WORTH_THREADS:
+        return list(starmap(function, tasks))
+    with serial_blas() as parallel:
+        return list((_on_threads if parallel else starmap)(function, tasks))
 
 
 def _on_joblib(
@@ -112,6 +118,16 @@ def _pool(process: int) -> tuple[ThreadPoolExecutor, int]:
     return ThreadPoolExecutor(max(others, 1), thread_name_prefix="boundcalc"), others
 
 
+def _offered(
+    pool: ThreadPoolExecutor, function: Callable[..., T], task: tuple[object, ...]
+) -> Future[T]:
+    """The task sees the caller's context, such as `np.errstate`."""
+    try:
+        return pool.submit(copy_context().run, function, *task)
+    except RuntimeError:  # the main thread has ended, so the task is left to the caller
+        return Future()
+
+
 def _on_threads(function: Callable[..., T], tasks: Tasks) -> Iterator[T]:
     """The caller runs any task that no thread has begun, rather than wait, so calls may nest.
 
@@ -124,7 +140,7 @@ def _on_threads(function: Callable[..., T], tasks: Tasks) -> Iterator[T]:
     try:
         while True:
             for task in islice(pending, 4 * (others + 1) - len(queued)):
-                queued.append((pool.submit(function, *task), task))
+                queued.append((_offered(pool, function, task), task))
             if not queued:
                 return
             if not queued[0][0].done():

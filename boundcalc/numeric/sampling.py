@@ -96,6 +96,7 @@ class _Sampler:
             self.weight, oracle = unsettled[0][0], unsettled[0][1].alone(0)
         elif unsettled:
             oracle = SumOracle([term[:2] for term in unsettled])
+        self.may_change = settings.mixed
         self._use(oracle)
 
     def _use(self, oracle: SupOracle) -> None:
@@ -105,12 +106,20 @@ class _Sampler:
         self.uses_workers = any(part.uses_workers for part in self.program)
         self.block, self.batch = self._block_sizes()
 
-    def expect(self, draws: float) -> None:
-        """Change to a cheaper oracle if so many further draws repay it.
+    def expect(self, draws: float, value: float) -> None:
+        """Change to a cheaper oracle if so many further draws repay it, and its rounding is small.
 
         Only past draws decide that, and the law of the next ones stays, so every inequality holds.
         """
-        if self.settings.mixed and (cheaper := self.oracle.alone(draws)) is not self.oracle:
+        settings, oracle = self.settings, self.oracle
+        if not self.may_change or (cheaper := oracle.alone(draws)) is oracle:
+            return
+        self.may_change = False
+        half_width = settings.rtol * value * self.n / float(self.weight)
+        if settings.draws:
+            half_width = 2 * oracle.deviation(settings.kind) / math.sqrt(settings.draws)
+        added = cheaper.error * math.sqrt(cheaper.n) - oracle.error * math.sqrt(oracle.n)
+        if added <= half_width / 8:
             self._use(cheaper)
 
     @cached_property
@@ -227,7 +236,7 @@ def sample(oracle: SupOracle, settings: Settings, stream: Callable[[], int]) -> 
     with progress("drawing noise") as report:
         while done < limit and (settings.draws or excess > 1):
             expected = settings.draws or (done and min(done * excess**1.5, limit))
-            sampler.expect(expected - done)
+            sampler.expect(expected - done, history[-1].value)
             counts = [done]  # if their number is fixed, the draws do not wait for the looks
             while len(counts) == 1 or (settings.draws and counts[-1] < limit):
                 counts.append(min(_next_count(counts[-1], excess, sampler), limit))

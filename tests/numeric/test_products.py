@@ -1,6 +1,7 @@
 """Products of noise with a matrix, at the shapes where tiles, panels and words end."""
 
 import math
+import warnings
 
 import numpy as np
 import pytest
@@ -80,3 +81,25 @@ def test_a_run_that_changes_to_fewer_normals_covers_the_truth(monkeypatch):
     found = bc.estimate(bc.Finite(rows), noise="gaussian", rtol=0.005, n_jobs=1)
     assert found.converged and found.lower <= truth <= found.upper
     assert (sizes[0], sizes[-1]) == (n, size)
+
+
+@pytest.mark.parametrize("stop", [{"rtol": 1e-4, "max_draws": 4000}, {"draws": 4000}])
+def test_fewer_normals_are_declined_if_their_rounding_would_show(stop, monkeypatch):
+    rows = np.random.default_rng(0).standard_normal((520, 1100))
+    offered = []
+
+    def error(self, precision, gap):
+        offered.append(gap)
+        return self.radius / 100
+
+    monkeypatch.setattr(TableOracle, "compressed_error", error)
+    with warnings.catch_warnings(action="ignore"):  # of the budget
+        found = bc.estimate(bc.Finite(rows), noise="gaussian", **stop)
+    assert len(offered) == 1 and found.upper < 1.05 * found.lower
+
+
+@pytest.mark.parametrize("scale", [1.23e-306, 1e-270, 1e290])
+def test_two_valued_tables_at_the_ends_of_the_floats(scale):
+    rows = np.random.default_rng(0).integers(0, 2, (100, 100))
+    plain, scaled = (bc.estimate(bc.Finite(x)) for x in (rows, rows * scale))
+    assert scaled.lower / scale < plain.upper and plain.lower < scaled.upper / scale

@@ -3,8 +3,10 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import joblib
@@ -34,21 +36,39 @@ def test_the_answer_does_not_depend_on_the_workers(noise, monkeypatch):
 def test_tasks_keep_their_order_may_nest_and_pass_on_errors():
     def row(i):
         time.sleep(0.001 * (i % 3))
-        return workers.in_memory(pow, ((i, k) for k in range(20)), 1e9)
+        return list(workers.spread(pow, ((i, k) for k in range(20)), None, 1e9))
 
     expected = [[i**k for k in range(20)] for i in range(50)]
     assert list(workers.spread(row, zip(range(50)), None, 1e9)) == expected
     for bad in (0, 7, 49):
         with pytest.raises(ZeroDivisionError):
-            workers.in_memory(divmod, ((1, k - bad) for k in range(50)), 1e9)
+            list(workers.spread(divmod, ((1, k - bad) for k in range(50)), None, 1e9))
 
 
-def test_a_large_table_is_read_in_this_process_under_any_backend():
-    rows = np.random.default_rng(0).standard_normal((900, 7200))
-    for F in (bc.Finite(rows), bc.Finite(np.sign(rows))):
-        with joblib.parallel_config(backend="loky", n_jobs=2):
+def test_passes_over_arrays_follow_blas_and_see_the_callers_errstate():
+    def seen():
+        time.sleep(0.005)
+        return threading.get_ident(), np.geterr()["over"]
+
+    for limit in (1, 2):
+        with threadpoolctl.threadpool_limits(limit, "blas"), np.errstate(over="ignore"):
+            threads, states = map(set, zip(*workers.in_memory(seen, [()] * 20, 1e9), strict=True))
+        assert states == {"ignore"} and (limit == 2 or threads == {threading.get_ident()})
+
+
+def test_large_arrays_are_read_alike_on_threads():
+    rows = np.random.default_rng(0).standard_normal((1100, 6000))
+    for F in (bc.Finite(rows), bc.Finite(np.sign(rows)), bc.RKHS(kernel=rbf_kernel(X))):
+        with threadpoolctl.threadpool_limits(2, "blas"):
             found = bc.estimate(F, draws=64)
-        assert found.history == bc.estimate(F, draws=64, n_jobs=1).history
+        with threadpoolctl.threadpool_limits(1, "blas"):
+            assert found.history[-1] == pytest.approx(bc.estimate(F, draws=64).history[-1])
+
+
+def test_a_pool_that_has_shut_down_leaves_the_tasks_to_the_caller(monkeypatch):
+    (pool := ThreadPoolExecutor(1)).shutdown()
+    monkeypatch.setattr(workers, "_pool", lambda _: (pool, 1))
+    assert list(workers.spread(abs, zip(range(-20, 0)), None, 1e9)) == [*range(20, 0, -1)]
 
 
 def test_blas_gets_its_threads_back():

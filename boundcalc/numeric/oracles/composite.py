@@ -15,7 +15,7 @@ from boundcalc.numeric.noise import Noise
 from boundcalc.numeric.oracles.base import BoundedOracle, SupOracle, Suprema, post_order
 from boundcalc.rounding import UNIT, times, up
 
-_MOST_BITS = 1012  # in the exponent of a scale or shift
+_MOST_BITS = 1015  # in the exponent of a scale or shift
 
 
 class SumOracle(SupOracle):

@@ -20,7 +20,7 @@ from boundcalc.numeric.oracles.base import Maximisers, Parameters, SupOracle, Su
 from boundcalc.numeric.oracles.composite import in_range
 from boundcalc.numeric.oracles.projection import TABLE_PRECISION, ProductOracle, projection
 from boundcalc.rounding import UNIT, times, unit_for, up
-from boundcalc.workers import in_memory
+from boundcalc.workers import in_memory, serial_blas
 
 # Entries up to which packing bits does not pay. Stored counts depend on the figure for normals.
 _SMALL = {"rademacher": 2**12, "gaussian": 2**15, "given": math.inf}
@@ -33,7 +33,8 @@ def finite(rows: Array, kind: Kind) -> tuple[SupOracle, list[Matrix]]:
         first = rows[0, 0]
         second = next((row[row != first][0] for row in rows if (row != first).any()), first)
         low, high = sorted((first, second))
-        if low < high and (packed := _packed(rows, low, high)) is not None:
+        is_scalable = low < high and 1e-280 < max(high, -low) < 1e280
+        if is_scalable and (packed := _packed(rows, low, high)) is not None:
             oracle = PatternOracle(packed, rows.shape[1], kind)
             contents = [np.array([low, high, oracle.n]), packed.astype("<u8").view("<u4")]
             return in_range(oracle, Fraction(low), Fraction(high)), contents
@@ -80,8 +81,9 @@ class ListedOracle(SupOracle):
 
 
 def _mean(rows: Array) -> Array:
-    """It does not overflow, and does not wake BLAS's threads."""
-    return np.einsum("i,ij->j", np.full(len(rows), 1 / len(rows)), rows)
+    """Stored counts can depend on its last digits, through the eigenvectors of a covariance."""
+    with serial_blas():
+        return np.full(len(rows), 1 / len(rows)) @ rows
 
 
 class TableOracle(ProductOracle):

@@ -183,7 +183,7 @@ class _Blas(Projection):
         if (found := cholesky(covariance.T[::-1, ::-1].copy())) is None:
             return None
         lower, jitter = found
-        gap = 2 * jitter + 2 * self.n * UNIT * trace
+        gap = 2 * jitter + 0.51 * self.n * UNIT * trace  # a sum of n terms, in any order
         return self._with_root(_Blas(lower.T[::-1, ::-1], "gaussian"), gap, trace)
 
     def _with_root(self, root: _Blas, gap: float, trace: float) -> tuple[Projection, float]:
