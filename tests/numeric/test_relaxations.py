@@ -250,6 +250,14 @@ def test_products_of_sums_are_multiplied_out(X, kind):
         assert relaxed_mean(F, X, kind, "products-multiplied-out") is None
 
 
+def test_any_number_of_units_costs_no_less_than_many(X):
+    def bound(width):
+        layers = bc.Dense(width, frobenius=1), bc.tanh, bc.Dense(1, frobenius=1)
+        return relaxed_mean(bc.Sequential(bc.Input(2), *layers), X, "rademacher", "tail-means")
+
+    assert bound(1) < bound(1000) < bound(10**12) <= (bound(None) or math.inf)
+
+
 def test_sixteen_scales_take_a_rarer_tail(X):
     layers = [bc.Dense(4, frobenius=3), bc.tanh, bc.Dense(1, frobenius=1)]
     F = bc.Sequential(bc.Input(2), *layers)

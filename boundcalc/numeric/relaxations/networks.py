@@ -12,7 +12,7 @@ import numpy as np
 from boundcalc.calculus.engine import Engine
 from boundcalc.calculus.measure import GAUSSIAN, LIPSCHITZ, RADEMACHER
 from boundcalc.classes.chains import Repeat, Residual, all_layers
-from boundcalc.classes.contract import Layer, Shape
+from boundcalc.classes.contract import Layer, Shape, size
 from boundcalc.classes.layers import Dense
 from boundcalc.classes.leaves import Linear
 from boundcalc.classes.maps import Map
@@ -118,14 +118,14 @@ def _tail_weights(layers: list[Layer], dim: int, p: int, euclidean: int, ratio: 
             (a, b), bits = _slopes(phi, linear=scaled), 1 + scaled * _SCALE_BITS
             kept, rarer = (np.pad(weights, ((0, 0), pad)) for pad in ((0, bits), (bits, 0)))
             weights = a * kept + b * rarer
-            gain = _rounded_scales(above(math.prod(shape))) if scaled else 1.0
+            gain = _rounded_scales(above(size(shape))) if scaled else 1.0
             offset = above(None if phi.at_zero is None else abs(phi.at_zero))
         else:
             gain, offset = _gains(layer, shape, p == 2 and not place, place < euclidean)
             shape = layer.output(shape)
-        size = gain * (ratio * weights[0].sum() + weights[1].sum())
+        mean = gain * (ratio * weights[0].sum() + weights[1].sum())
         if place < euclidean and offset and shape != (ONE,):
-            share = min(max(1 - 1 / (1 + (size / offset) ** (2 / 3)), 0.01), 0.99)
+            share = min(max(1 - 1 / (1 + (mean / offset) ** (2 / 3)), 0.01), 0.99)
             gain, offset = gain / math.sqrt(share), offset / math.sqrt(1 - share)
         weights *= gain
         weights[1, 0] += offset
@@ -182,25 +182,27 @@ def tail_means(F: Sequential, at: Restriction, builder: Builder) -> SupOracle | 
     over $t$. It is subadditive in $Z$, and $T(1) = \mathbb{E}Z$. Contraction holds for the mean of
     any convex increasing function, and so for $T$; for normals, condition on their sizes.
 
-    A layer's units lie in a symmetric class. Weights multiply its supremum by their rows'
-    $\ell_1$ norm, and a bias or $\phi(0)$ adds a multiple of $|\sum \xi_i|$, whose tail means are
-    carried along in the same way. Write $\phi - \phi(0)$ as an odd $a$-Lipschitz map plus a
-    $b$-Lipschitz one; a monotone map with the constant $L$ has $a = b = L/2$. The next symmetric
-    class has a supremum of at most $A + \max(B_1, B_2)$, where $A$ is that of the odd part, and
-    $B_1$ and $B_2$ are those of the rest and its negative. The excess of a maximum over $t$ is at
-    most the sum of the excesses, so the next $T(\alpha)$ is at most
-    $a\,T(\alpha) + b\,T(\alpha/2)$.
+    A layer's units lie in a symmetric class. Weights multiply its supremum by their rows' $\ell_1$
+    norm, and a bias or $\phi(0)$ adds a multiple of $|\sum \xi_i|$, whose tail means are carried
+    along in the same way. Write $\phi - \phi(0)$ as an odd $a$-Lipschitz map plus a $b$-Lipschitz
+    one; a monotone map with the constant $L$ has $a = b = L/2$. If $\phi(s) - \phi(-s) = 2\,c\,s$,
+    as for gelu, then $\phi'(s) + \phi'(-s) = 2\,c$, which gives $a = |c|$ and $b = L - |c|$. In
+    both cases the odd map is linear. The next symmetric class has a supremum of at most
+    $A + \max(B_1, B_2)$, where $A$ is that of the odd part, and $B_1$ and $B_2$ are those of the
+    rest and its negative. The excess of a maximum over $t$ is at most the sum of the excesses, so
+    the next $T(\alpha)$ is at most $a\,T(\alpha) + b\,T(\alpha/2)$.
 
     With positively homogeneous activations, unit $j$ is even $t_j$ times a member, where
     $\|t\|_2 \le 1$. For weights of Frobenius norm $B$ and biases of norm $\beta$, take
     $t_j^2 = \lambda\,\|w_j\|^2/B^2 + (1 - \lambda)\,b_j^2/\beta^2$. The class is then
     $B/\sqrt{\lambda}$ times the last, plus constants up to $\beta/\sqrt{1 - \lambda}$.
 
-    For another activation with $\phi(0) = 0$, on $W$ units, round each $t_j$ up to one of
-    $1, 1/\rho, \dots, 1/\rho^{15}$; the members may be taken from a convex class, which allows
-    that. Then $\|t\|_2^2 \le \rho^2 + W/\rho^{30}$, and unit $j$ is $t_j$ times a member under the
-    map $\phi(t_j\,s)/t_j$. Take the odd part to be linear. The sixteen maps share it, and each
-    rest is $b$-Lipschitz. So the maximum is over 32 suprema, and the next $T(\alpha)$ is at most
+    For another activation with $\phi(0) = 0$, on a finite number $W$ of units, fix $\rho > 1$ and
+    round each $t_j$ up to one of $1, 1/\rho, \dots, 1/\rho^{15}$; the members may be taken from a
+    convex class, which allows that. Then $\|t\|_2^2 \le \rho^2 + W/\rho^{30}$, and unit $j$ is
+    $t_j$ times a member under the map $\phi(t_j\,s)/t_j$. Write $\phi$ as a linear map of slope
+    $\pm a$ plus a $b$-Lipschitz one. The sixteen maps share the first, and each rest is
+    $b$-Lipschitz. So the maximum is over 32 suprema, and the next $T(\alpha)$ is at most
     $a\,T(\alpha) + b\,T(\alpha/32)$, times that norm.
 
     Pilot draws fix each $t$. What is then averaged is convex and Lipschitz in the noise, so the

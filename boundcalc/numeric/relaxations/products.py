@@ -17,12 +17,13 @@ from boundcalc.data.arrays import Array, Matrix
 from boundcalc.graph import postorder
 from boundcalc.numeric.building import Builder
 from boundcalc.numeric.nonlinear import is_square
-from boundcalc.numeric.oracles.base import NoOracle, SupOracle
+from boundcalc.numeric.oracles.base import NoOracle, SupOracle, total_cost
 from boundcalc.numeric.relaxations.base import relaxation, total
 from boundcalc.numeric.restriction import Restriction
 from boundcalc.symbolic.terms import ZERO
 
 _MOST_SUMMANDS = 6
+_MOST_COST = 5e7  # nanoseconds for a draw
 _METHOD = "multiplying out the sums, with an exact oracle for each product"
 
 
@@ -94,4 +95,4 @@ def multiplied_out(F: Compose | Product, at: Restriction, builder: Builder) -> S
         return None
     found = total(terms)
     found.method = _METHOD
-    return found
+    return found if total_cost(found) <= _MOST_COST else None
