@@ -96,5 +96,8 @@ def write(root: object, names: Mapping[Hashable, str], limit: int) -> str:
         else:
             binding, pieces = value.layout()
         stack.extend(reversed(pieces if binding >= needed else ["(", *pieces, ")"]))
-    text = "".join(out)
-    return text if length <= limit else text[:limit] + "…"
+    return cut("".join(out), limit)
+
+
+def cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[:limit] + "…"

@@ -50,13 +50,13 @@ class Rationals(NamedTuple):
         """
         are_floats = values.dtype == np.float64
         if are_floats and not _short(values.flat[:8].tolist()):  # most computed arrays show it here
-            return cls.binary(values).lowest()
+            return cls.binary(values)
         distinct, places = np.unique(values, return_inverse=True)
         numbers = distinct.tolist()
         if _short(numbers):
             numbers = [Decimal(repr(x)) if type(x) is float else x for x in numbers]
         elif are_floats:
-            return cls.binary(values).lowest()
+            return cls.binary(values)
         ratios = [x.as_integer_ratio() for x in numbers]
         denominator = math.lcm(*{below for _, below in ratios})
         numerators = np.array([above * (denominator // below) for above, below in ratios], object)
@@ -64,17 +64,15 @@ class Rationals(NamedTuple):
 
     @classmethod
     def binary(cls, values: Array) -> Rationals:
-        """Computed floats, each as the binary fraction that it is."""
+        """Computed floats, each as the binary fraction that it is, in lowest terms."""
         mantissas, exponents = np.frexp(values)
-        least = min(int(exponents.min()), 53)
-        whole = (mantissas * WHOLE_FLOATS).astype(np.int64).astype(object)
-        return cls(whole << (exponents - least).astype(object), 1 << (53 - least))
-
-    def lowest(self) -> Rationals:
-        """The same numbers in lowest terms."""
-        numerators, denominator = self
-        common = math.gcd(denominator, *numerators.ravel().tolist()) if denominator > 1 else 1
-        return Rationals(numerators // common, denominator // common) if common > 1 else self
+        whole = (mantissas * WHOLE_FLOATS).astype(np.int64)
+        zeros = np.bitwise_count((whole & -whole) - 1)
+        exponents = np.where(whole, exponents + zeros - 53, 0)
+        least = int(exponents.min(initial=0))
+        return cls(
+            (whole >> zeros).astype(object) << (exponents - least).astype(object), 1 << -least
+        )
 
     @property
     def floats(self) -> Array:

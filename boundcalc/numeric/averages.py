@@ -30,14 +30,16 @@ def sign_vectors(start: int, stop: int, n: int) -> NDArray[np.int8]:
     return unpacked(np.arange(start, stop, dtype=np.uint64)[:, None], n)
 
 
-def _digits(rows: Integers, leading: int) -> NDArray[np.int64]:
-    """Each entry in base 2²⁴, such that a row's first digits have absolute sum below 2^leading."""
+def _digits(rows: Integers, largest: int, leading: int) -> tuple[NDArray[np.int64], int]:
+    """Each entry times 2ᵏ in base 2²⁴, and k.
+
+    A row's absolute sum is at most `largest`, and that of its first digits is below 2^leading.
+    """
     from boundcalc.numeric.compiled.meet_in_the_middle import LIMB
 
-    n = rows.shape[1]
-    excess = int(np.abs(rows).sum(axis=1).max()).bit_length() - leading
+    n, excess = rows.shape[1], largest.bit_length() - leading
     if excess <= 0:
-        return rows.astype(np.int64)[:, None]
+        return rows.astype(np.int64)[:, None], 0
     excess += 1 + (n >> (leading - 1))  # rounding down adds up to one to each first digit
     limbs = -(-excess // LIMB)
     spare, size = limbs * LIMB - excess, limbs * LIMB // 8 + 4
@@ -45,27 +47,29 @@ def _digits(rows: Integers, leading: int) -> NDArray[np.int64]:
     layout = np.dtype([("first", ">i4"), ("later", "u1", (limbs, LIMB // 8))])
     parts = np.frombuffer(octets, layout).reshape(rows.shape)
     later = parts["later"] @ (1 << np.arange(LIMB - 8, -1, -8))
-    return np.dstack([parts["first"], later]).transpose(0, 2, 1).copy()
+    return np.dstack([parts["first"], later]).transpose(0, 2, 1).copy(), spare
 
 
 def table_mean(rows: Integers, n_jobs: int | None) -> Fraction:
     """E max over rows of ⟨signs, row⟩, by meeting in the middle."""
-    from boundcalc.numeric.compiled.meet_in_the_middle import winning_signs
+    from boundcalc.numeric.compiled.meet_in_the_middle import LIMB, winning_signs
 
     rows = rows - rows.sum(axis=0) // len(rows)
-    sizes = np.abs(rows).sum(axis=0)
+    absolute = np.abs(rows)
+    sizes, largest = absolute.sum(axis=0), int(absolute.sum(axis=1).max())
     varying = np.argsort(sizes)[np.count_nonzero(sizes == 0) :]  # the least go in the lanes
     idle = np.zeros((len(rows), max(LANE_BITS - len(varying), 0)), rows.dtype)
     rows = np.hstack([idle, rows[:, varying]])
     size, n = rows.shape
-    digits = _digits(rows, 30 - (size - 1).bit_length())
+    digits, spare = _digits(rows, largest, 30 - (size - 1).bit_length())
     split = LANE_BITS + min((n - LANE_BITS) // 2, max((_TABLE_ENTRIES // size).bit_length() - 1, 0))
     patterns = 2 ** (n - split)
     step = min(max(_TASK_WORK // (size << split), _TASK_PATTERNS), _TABLE_ENTRIES // size)
-    step = math.ceil(patterns / math.ceil(patterns / step))  # tasks of one size end together
+    step = 1 << step.bit_length() - 1  # so that the tasks are equal, and even in number
     tasks = [(digits, split, at, min(at + step, patterns)) for at in range(0, patterns, step)]
     won = summed(spread(winning_signs, tasks, n_jobs, 0.05 * size * 2**n), len(tasks), _LABEL)
-    return Fraction(int((won.astype(object) * rows).sum()), 2**n)
+    by_digit = np.einsum("fi,fki->k", won, digits).tolist()  # 2³⁰ wins in all, of sums below 2³⁰
+    return Fraction(sum(x << LIMB * k for k, x in enumerate(by_digit[::-1])), 2 ** (n + spare))
 
 
 def _binomials(k: int) -> Iterator[int]:

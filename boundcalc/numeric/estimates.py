@@ -17,6 +17,7 @@ from boundcalc.calculus.measure import GAUSSIAN, RADEMACHER, Measure
 from boundcalc.calculus.registry import Rule
 from boundcalc.classes.base import FunctionClass, Node, nodes
 from boundcalc.classes.leaves import Abstract
+from boundcalc.classes.notation import cut
 from boundcalc.conventions import convention_named
 from boundcalc.data.arrays import Data
 from boundcalc.data.sample import TOLERANCE, Sample, fingerprint
@@ -139,7 +140,8 @@ def estimates_as_rule(root: Node, data: Sample | None, measure: Measure, delta: 
     settings = Settings(_kind(noise), delta, None, 0.02, None, 0, None)
     searcher = Searcher(Builder(settings.kind))
     subproblems = propagation.subproblems(root, data, n, [measure], searcher, symbols=True)
-    runs, _ = _sampled({part: _for_part(settings, part) for part in subproblems}, noise, searcher)
+    parts = {part: _for_part(settings, part) for part in subproblems}
+    runs, _ = _sampled(parts, _Names(noise), searcher)
     return propagation.sampled_rule(noise, runs)
 
 
@@ -148,7 +150,7 @@ def _kind(measure: Measure) -> Kind:
 
 
 def _sampled(
-    parts: Mapping[Subproblem, Settings], measure: Measure, searcher: Searcher
+    parts: Mapping[Subproblem, Settings], names: _Names, searcher: Searcher
 ) -> tuple[dict[Subproblem, Run], tuple[Share[float], ...]]:
     """Each class gets its own stream of noise and an equal share of delta, which they all state.
 
@@ -159,7 +161,7 @@ def _sampled(
     for place, (part, settings) in enumerate(parts.items()):
         if part in drawn:
             end = "" if part.ends == "both" else f"the {part.ends} end of "
-            purpose = f"the draws for {end}{_subject(part, measure)}"
+            purpose = f"the draws for {end}{names.of_part(part)}"
             settings = replace(settings, delta=ledger.spend(purpose, Fraction(1, len(drawn))))
         else:
             settings = replace(settings, draws=None, rtol=1.0)
@@ -184,7 +186,8 @@ def _estimate(at: Restriction, measure: Measure, settings: Settings, given: Supp
         sides = measure, measure.on_side("lower")
         found = propagation.subproblems(at.node, at.sample, at.n, sides, searcher)
         parts = {x: settings if given.within(x.at) else _for_part(settings, x) for x in found}
-    runs, spent = _sampled(parts, measure, searcher)
+    names = _Names(measure)
+    runs, spent = _sampled(parts, names, searcher)
     whole = (part for part in runs if part.at == at and part.ends != "upper")
     own = next(
         (part for part in whole if part.symmetric or part.absolute == measure.absolute), None
@@ -225,9 +228,9 @@ def _estimate(at: Restriction, measure: Measure, settings: Settings, given: Supp
         convention=measure.convention.name,
         n=at.n,
         rtol=settings.rtol,
-        subject=measure.notation.format(at.node.text(limit=120)),
+        subject=measure.notation.format(names[at.node]),
         scope=f"{measure.title}, on this sample of n = {at.n} points",
-        runs=tuple((_subject(part, measure), run) for part, run in runs.items()),
+        runs=tuple((names.of_part(part), run) for part, run in runs.items()),
         bounds=tuple(bounds),
         losses=lost,
         remarks=() if direct else (_BY_RULE,),
@@ -283,9 +286,17 @@ def _with_rules(
     return looks, [bound for bound in better if bound is not None]
 
 
-def _subject(part: Subproblem, measure: Measure) -> str:
-    """A sampled complexity as it is written, with a suffix in any convention but the result's."""
-    at, absolute = part.at, part.absolute
-    name = "absolute" if absolute else "standard"
-    suffix = "" if measure.convention.name == name else "_abs" if absolute else "_std"
-    return f"{measure.notation[0]}{suffix}({at.node.text(limit=60)})"
+class _Names(dict[FunctionClass, str]):
+    """The classes of one call, each written once."""
+
+    def __init__(self, measure: Measure) -> None:
+        self.measure = measure
+
+    def __missing__(self, F: FunctionClass) -> str:
+        return self.setdefault(F, F.text(limit=120))
+
+    def of_part(self, part: Subproblem) -> str:
+        """A sampled complexity, with a suffix in any convention but the result's."""
+        name = "absolute" if part.absolute else "standard"
+        suffix = "" if self.measure.convention.name == name else "_abs" if part.absolute else "_std"
+        return f"{self.measure.notation[0]}{suffix}({cut(self[part.at.node], 60)})"

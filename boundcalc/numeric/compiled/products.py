@@ -111,11 +111,13 @@ def _panel_sums(
     """The signed sums of one panel of a tile's rows, for some of the draws."""
     for point in range(first, min(first + PANEL, n), 32):
         _fill_tables(tile, point, tables)
-        row, shift, full = words[point // 64][draws], point % 64, n - point > 16
+        row, shift, left = words[point // 64][draws], point % 64, n - point
         for j in range(len(row)):
             word = np.int64(row[j]) >> shift
-            total = _two_groups(tables, word, 0) + _two_groups(tables, word, 2)
-            if full:
+            total = _two_groups(tables, word, 0)
+            if left > 8:
+                total = total + _two_groups(tables, word, 2)
+            if left > 16:
                 total = total + (_two_groups(tables, word, 4) + _two_groups(tables, word, 6))
             store(sums, j * LANES, total if point == first else total + load(sums, j * LANES))
 
@@ -132,7 +134,7 @@ def signed_sums(
     """
     draws, (n, columns) = words.shape[1], shape
     tables, sums = aligned(128 * LANES, np.float32), aligned(_DRAWS * LANES, np.float32)
-    totals, padding = aligned(_DRAWS * LANES * (n > PANEL), np.float64), np.empty(LANES)
+    totals, padding = aligned(_DRAWS * LANES * (n > PANEL), np.float64), np.empty(LANES, np.float32)
     out = np.empty((draws, len(tiles) * LANES) if wanted == Wanted.PRODUCT else (2, draws))
     if wanted != Wanted.PRODUCT:
         out[0], out[1] = -np.inf if wanted == Wanted.EXTREMES else 0, np.inf
@@ -149,9 +151,10 @@ def signed_sums(
                         total = total + load(totals, k * LANES)
                     if first + PANEL < n:
                         store(totals, k * LANES, total)
-                    elif wanted == Wanted.EXTREMES:
-                        out[0, j] = max(out[0, j], greatest(total - idle))
-                        out[1, j] = min(out[1, j], least(total + idle))
+                    elif wanted == Wanted.EXTREMES:  # rounding keeps the order, and halves the work
+                        rounded = singles(total) if first > start else load(sums, k * LANES)
+                        out[0, j] = max(out[0, j], greatest(rounded - idle))
+                        out[1, j] = min(out[1, j], least(rounded + idle))
                     elif wanted == Wanted.SQUARES:
                         out[0, j] += summed(total * total)
                     else:

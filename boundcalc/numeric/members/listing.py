@@ -96,9 +96,10 @@ class Members:
         numerators, denominator = self.centres
         places = dict(zip(map(tuple, numerators.tolist()), range(len(self)), strict=True))
         rows = numerators if len(places) == len(self) else numerators[list(places.values())]
-        lowest = Rationals(rows, denominator).lowest()
-        if lowest.denominator.bit_length() > MOST_BITS:
+        common = math.gcd(denominator, *rows.ravel().tolist()) if denominator > 1 else 1
+        if (denominator // common).bit_length() > MOST_BITS:
             raise Unlisted
+        lowest = Rationals(rows // common if common > 1 else rows, denominator // common)
         return Members(lowest, self.error_bound, self.completeness)
 
 

@@ -16,7 +16,7 @@ from boundcalc.numeric.oracles.base import ArgmaxOracle, SupOracle
 from boundcalc.rounding import UNIT, UNIT32, up
 from boundcalc.workers import in_memory
 
-TABLE_PRECISION = (8 + PANEL // 32) * UNIT32  # a cast, five additions in trees, one per word
+TABLE_PRECISION = (8 + PANEL // 32) * UNIT32  # two casts, five additions in trees, one per word
 _BLAS_PANEL = 256
 _MOST_EIGENVECTORS, _MOST_FACTORED = 512, 6000  # the side of a covariance matrix
 _FEW_POINTS = 64  # up to which tables are not worth loading numba for
