@@ -3,6 +3,7 @@
 import doctest
 import importlib
 import inspect
+import re
 from pathlib import Path
 
 import pytest
@@ -50,7 +51,8 @@ def test_help_shows_the_arguments_of_a_class():
 
 @pytest.mark.parametrize("name", WITH_EXAMPLES)
 def test_the_examples_print_what_they_show(name):
-    if "import torch" in (PACKAGE.parent / f"{name.replace('.', '/')}.py").read_text("utf-8"):
+    source = (PACKAGE.parent / f"{name.replace('.', '/')}.py").read_text("utf-8")
+    if re.search(r"import .*\btorch\b", source):
         pytest.importorskip("torch")
     failed, tried = doctest.testmod(importlib.import_module(name))
     assert tried and not failed

@@ -5,9 +5,11 @@ import math
 import pytest
 
 import boundcalc as bc
-from tests.models.test_graphs import contract, count, size
 
 torch = pytest.importorskip("torch")
+
+from tests.models.test_graphs import contract, count, size  # noqa: E402
+
 pytestmark = pytest.mark.xdist_group("transformers")  # which is slow to import
 
 SIZES = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
