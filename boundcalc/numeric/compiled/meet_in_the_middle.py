@@ -126,7 +126,7 @@ def _wins(points: Int32s, tables: Tables, first: int, shift: int, digits: Int64s
     (lanes, right, left), (_, limbs, n) = tables, digits.shape
     size, mask, doubt = len(lanes), (1 << shift) - 1, (n + 1) << shift if limbs > 1 else 0
     lane_wins = _table(size, LANES)
-    right_wins, left_wins = np.zeros_like(right), np.zeros_like(left)
+    right_wins, left_wins = _table(len(right), size), _table(len(left), size)
     batch, kept = min(len(right), 16), np.empty(size, np.uint32)
     sums, found = _table(batch, size), np.empty((batch, size // LANES), np.int64)
     tops, winners = np.empty(LANES, np.int32), np.empty(LANES, np.int32)
@@ -180,9 +180,12 @@ def winning_signs(digits: Int64s, split: int, start: int, stop: int) -> Int64s:
     for f in range(rows):
         for i in range(n):
             points[i, f] = digits[f, 0, i] << shift
-    five = _sums_by_pattern(points[:LANE_BITS], 0, LANES)
-    right = _sums_by_pattern(points[LANE_BITS:split], 0, 1 << (split - LANE_BITS))
-    left = _sums_by_pattern(points[split:], start, stop)
+    # In tuples the constants are plain integers; numba compiles a call anew for each literal.
+    ends, starts = (0, LANE_BITS, split, n), (0, 0, start)
+    stops = (LANES, 1 << (split - LANE_BITS), stop)
+    five = _sums_by_pattern(points[: ends[1]], starts[0], stops[0])
+    right = _sums_by_pattern(points[ends[1] : ends[2]], starts[1], stops[1])
+    left = _sums_by_pattern(points[ends[2] :], starts[2], stops[2])
     for b in range(LANES):
         for f in range(rows):
             lanes[f, b] = five[b, f]
@@ -191,7 +194,6 @@ def winning_signs(digits: Int64s, split: int, start: int, stop: int) -> Int64s:
             left[a, f] += f if f < rows else -3 * 2**29  # the padding never wins
     wins = _wins(points, (lanes, right, left), start, shift, digits)
     totals = np.zeros((n, rows), np.int64)
-    _add_signs(wins[0], 0, totals[:LANE_BITS])
-    _add_signs(wins[1], 0, totals[LANE_BITS:split])
-    _add_signs(wins[2], start, totals[split:])
+    for part in range(3):
+        _add_signs(wins[part], starts[part], totals[ends[part] : ends[part + 1]])
     return totals.T
