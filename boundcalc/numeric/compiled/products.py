@@ -52,17 +52,15 @@ def tiled(
     (n, width), count = matrix.shape, len(tiles) * LANES
     used, rows = min(count, width - first), min(_STAGED // count, n)
     squares, staged = np.zeros(count), aligned(rows * count, np.float64).reshape(rows, count)
-    together = (
-        used if matrix.flags.c_contiguous else 8
-    )  # columns; memory is read in a few long runs
+    # So many columns are copied together that memory is read in a few long runs.
+    together = used if matrix.flags.c_contiguous else 8
     for start in range(0, n, rows):
         points = range(start, min(start + rows, n))
         for left in range(0, used, together):
             for i in points:
                 for k in range(left, min(left + together, used)):
-                    staged[np.uint64(i - start), np.uint64(k)] = matrix[
-                        np.uint64(i), np.uint64(first + k)
-                    ]
+                    entry = matrix[np.uint64(i), np.uint64(first + k)]
+                    staged[np.uint64(i - start), np.uint64(k)] = entry
         for t in range(len(tiles)):
             total = load(squares, t * LANES)
             for i in points:

@@ -189,9 +189,8 @@ class _Blas(Projection):
     def _with_root(self, root: _Blas, gap: float, trace: float) -> tuple[Projection, float]:
         """`gap` bounds the error in the covariance of the panels, which were rounded themselves."""
         columns = len(self.norms)
-        rounding = 2 * UNIT32 * math.sqrt(trace + columns * gap) + root.precision * math.sqrt(
-            columns * gap
-        )
+        rounding = 2 * UNIT32 * math.sqrt(trace + columns * gap)
+        rounding += root.precision * math.sqrt(columns * gap)
         return root, up(math.sqrt(gap) + rounding, columns**2)
 
 
