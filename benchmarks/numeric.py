@@ -10,7 +10,6 @@ of 3 to 15 first calls, after compiling.
 """
 
 import math
-import re
 import subprocess
 import sys
 from functools import partial
@@ -39,17 +38,18 @@ def noise_block(noise, draws, n):
     return RANDOM.integers(0, 2, (draws, n), dtype=np.int8) * 2.0 - 1.0
 
 
+def make_draws(supremum, n, noise, block, count):
+    for at in range(0, count, block):
+        supremum(noise_block(noise, min(block, count - at), n)).mean()
+
+
 def by_numpy(prepare, n, noise, draws, block):
     """NumPy's call, and how to scale its time up if it makes only the first draws.
 
     `prepare()` does the work that is needed once, and returns the supremum of a block.
     """
-    supremum, block = prepare(), min(block, draws)
-
-    def run(count):
-        for at in range(0, count, block):
-            supremum(noise_block(noise, min(block, count - at), n)).mean()
-
+    block = min(block, draws)
+    run = partial(make_draws, prepare(), n, noise, block)
     timed = min(block * math.ceil(0.5 / timing.best(lambda: run(block), 1)), draws)
     once = timing.best(prepare, 1)
     return lambda: run(timed), lambda seconds: once + seconds * draws / timed
@@ -136,12 +136,11 @@ def cases():
         )
 
 
-def fixed_draws(only=""):
+def fixed_draws():
     for name, make, data, prepare, n, draws, block in cases():
         for noise in NOISES:
-            if re.search(only, title := f"{name}, {noise}"):
-                ours = lambda: bc.estimate(make(), data, noise=noise, draws=draws)  # noqa: B023, E731
-                yield compare(title, ours, *by_numpy(prepare, n, noise, draws, block))
+            ours = lambda: bc.estimate(make(), data, noise=noise, draws=draws)  # noqa: B023, E731
+            yield compare(f"{name}, {noise}", ours, *by_numpy(prepare, n, noise, draws, block))
 
 
 def in_a_loop(count=50):
@@ -165,9 +164,8 @@ def _looped(name, samples, read, numpy_way, noise):
             bc.estimate(*read(sample), noise=noise, draws=4000)
 
     def theirs():
-        for supremum in (numpy_way(sample)() for sample in samples):
-            for _ in range(4):
-                supremum(noise_block(noise, 1000, 100)).mean()
+        for sample in samples:
+            make_draws(numpy_way(sample)(), 100, noise, 1000, 4000)
 
     return compare(name, ours, theirs)
 

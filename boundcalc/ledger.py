@@ -41,8 +41,6 @@ def _part_of(delta: D, part: Fraction) -> D:
     """Rounded down, so that the shares never add up to more than δ."""
     if isinstance(delta, Term):
         return delta * part
-    if part == 1:
-        return delta
     exact = Fraction(delta) * part
     return math.nextafter(float(exact), 0) if float(exact) > exact else float(exact)
 

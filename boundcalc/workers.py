@@ -136,6 +136,7 @@ def _on_threads(function: Callable[..., T], tasks: Tasks) -> Iterator[T]:
     (pool, others), pending = _pool(os.getpid()), iter(tasks)
     if not others:
         yield from starmap(function, pending)
+        return
     queued: deque[tuple[Future[T], tuple[object, ...]]] = deque()
     try:
         while True:

@@ -21,7 +21,7 @@ from boundcalc.classes.leaves import Finite, Linear
 from boundcalc.classes.smooth import BoundedVariation
 from boundcalc.classes.trees import Trees
 from boundcalc.conventions import convention_named
-from boundcalc.data.arrays import Data, Numbers, Rationals, dense
+from boundcalc.data.arrays import Data, Flags, Integers, Numbers, Rationals, dense
 from boundcalc.errors import BoundcalcError
 from boundcalc.graph import postorder
 from boundcalc.numeric import averages, inputs
@@ -159,13 +159,10 @@ class _Averager:
         rows = table.numerators - table.numerators[0]
         varying = (rows != 0).any(axis=0)
         n, size = int(varying.sum()), len(rows)
-        if not n or 16 < n <= _GROUPED_POINTS:  # columns that agree up to sign may make it short
+        if not n or 16 < n <= _GROUPED_POINTS:
             most = min(_GROUPED_ENTRIES, 2**n // 1000 + size) // (copies * size)
-            if 2 ** len({abs(x) for x in rows[-1, varying]}) <= most:
-                columns = Counter(max(tuple(c), tuple(-c)) for c in rows.T[varying])
-                if math.prod(k + 1 for k in columns.values()) <= most:
-                    distinct = np.array(list(columns), object).reshape(-1, size).T
-                    return averages.grouped_mean(distinct, [*columns.values()]) / table.denominator
+            if (found := _by_groups(rows, varying, most)) is not None:
+                return found / table.denominator
         if n > MOST_POINTS or copies * 2**n * (4 + size * _ROW_WORK) > _MOST_WORK or size > 2**20:
             return None
         return averages.table_mean(rows, self.n_jobs) / table.denominator
@@ -189,6 +186,17 @@ class _Averager:
             raise too_large
         grid = None if self.supplied.within(at) else _denominator(at, self.builder.lister)
         return averages.oracle_mean(oracle, grid, self.n_jobs)
+
+
+def _by_groups(rows: Integers, varying: Flags, most: int) -> Fraction | None:
+    """The mean, if the columns that agree up to sign leave at most so many cases."""
+    if 2 ** len({abs(x) for x in rows[-1, varying]}) > most:  # one row shows that for most tables
+        return None
+    columns = Counter(max(tuple(c), tuple(-c)) for c in rows.T[varying])
+    if math.prod(k + 1 for k in columns.values()) > most:
+        return None
+    distinct = np.array(list(columns), object).reshape(-1, len(rows)).T
+    return averages.grouped_mean(distinct, [*columns.values()])
 
 
 @singledispatch

@@ -6,6 +6,7 @@ import math
 import operator
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
@@ -165,6 +166,11 @@ class PatternOracle(base.BoundedOracle):
         moved = noise.dot(self.centre)
         return high - moved, moved - low
 
+    @cached_property
+    def _as_draws(self) -> list[Words]:
+        """Blocks of functions, laid out as `signed_sums` takes signs."""
+        return [self.packed[at].T.copy() for at in spans(self.size, _ROWS)]
+
     def _sums(self, noise: Noise) -> Iterator[Array]:
         """Rows of sums, one column per draw, that include the extremes over the functions."""
         from boundcalc.numeric.compiled.products import extreme_distances, signed_sums
@@ -172,16 +178,14 @@ class PatternOracle(base.BoundedOracle):
         if isinstance(noise, PackedSigns):
             yield self.n - 2.0 * extreme_distances(noise.words, self.packed)
             return
-        blocks = (self.packed[at] for at in spans(self.size, _ROWS))
         if self.kind == "given":
+            blocks = (self.packed[at] for at in spans(self.size, _ROWS))
             yield from (unpacked(block, self.n) @ noise.values.T for block in blocks)
             return
         tiles = noise.tiles()
         starts = np.zeros(len(tiles), np.int64)
-        for block in blocks:
-            sums = signed_sums(
-                block.T.copy(), tiles, starts, (self.n, noise.draws), Wanted.PRODUCT.value
-            )
+        for words in self._as_draws:
+            sums = signed_sums(words, tiles, starts, (self.n, noise.draws), Wanted.PRODUCT.value)
             yield sums[:, : noise.draws]
 
     def known(self, kind: Kind) -> tuple[float, float]:
